@@ -1,0 +1,1 @@
+"""Questions asked of a finished result: curves, alignment, degradation, model choice."""

@@ -1,0 +1,1 @@
+"""Scorecards: their format, and loading them."""

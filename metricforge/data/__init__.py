@@ -1,0 +1,1 @@
+"""From the caller's tables to a checked panel in date order."""

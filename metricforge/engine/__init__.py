@@ -1,0 +1,1 @@
+"""Runs a plan over a panel. It names no metric."""

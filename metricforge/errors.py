@@ -1,0 +1,22 @@
+"""The one exception that users see, and wording shared by its messages."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class MetricForgeError(ValueError):
+    """Something the user can mend. The message says what is wrong, where, and how."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known names, with a leading space; empty if none is."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    near = difflib.get_close_matches(name[:100].casefold(), by_folded, n=3)
+    return f" Did you mean {' or '.join(repr(by_folded[n]) for n in near)}?" if near else ""
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """The first few items, quoted, and how many more there are."""
+    shown = [repr(item) for item in items]
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more

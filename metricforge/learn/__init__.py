@@ -1,0 +1,1 @@
+"""The scikit-learn workflow: scorers, a splitter and walk-forward predictions."""

@@ -1,0 +1,1 @@
+"""Data beyond memory: streamed Parquet and Dask."""

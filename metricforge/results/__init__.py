@@ -1,0 +1,1 @@
+"""What an evaluation returns, and its text forms."""

@@ -1,0 +1,161 @@
+"""CSV and its relatives. Arrow reads the rows; the csv module says on which line they stand."""
+
+import csv
+import io
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from metricforge.errors import MetricForgeError
+from metricforge.files.columns import finish, with_numbers
+from metricforge.files.decoding import Content, decode
+from metricforge.files.header import ROWS_SEARCHED, counted, find_header, positions_of
+from metricforge.files.number_text import MISSING_SPELLINGS
+from metricforge.files.separator import find_separator
+from metricforge.files.source import Kind, Loaded, ReadOptions
+
+_BLOCK_BYTES = 4 << 20
+_WORDS = pa.dictionary(pa.int32(), pa.string())
+
+
+class DelimitedFile:
+    """A table in text, with a header and one separator between fields."""
+
+    def __init__(self, content: Content, name: str, options: ReadOptions) -> None:
+        self._content, self._name, self._decimal = content, name, options.decimal
+        lines = content[:_BLOCK_BYTES].splitlines(keepends=True)
+        if len(content) > _BLOCK_BYTES and len(lines) > 1:
+            lines.pop()  # It is cut short, perhaps within a character.
+        text = decode(b"".join(lines[:ROWS_SEARCHED]), name)
+        if "\0" in text:
+            raise MetricForgeError(f"{name} is not UTF-8 text. Save it as a UTF-8 CSV file.")
+        self._separator = find_separator(text)
+        records = list(self._records(text, strict=False))
+        self._header = find_header([cells for _, _, cells in records], name)
+        self._header_lines = records[self._header.end - 1][1]
+        self._body_start = sum(map(len, lines[: self._header_lines]))
+
+    @property
+    def names(self) -> list[str]:
+        """The column names, without padding."""
+        return self._header.names
+
+    def read(self, kinds: Mapping[str, Kind]) -> Loaded:
+        """Only these columns, each as its kind."""
+        # Arrow takes "1.234" for a decimal, which with a decimal comma it is not.
+        number = pa.string() if self._decimal == "," else pa.float64()
+        notes = list(self._header.notes)
+        try:
+            table = self._parse(kinds, number)
+        except pa.ArrowInvalid:
+            table, skipped = self._parse_as_text(kinds)
+            if skipped:
+                notes.append(f"Skipped {counted(skipped, 'blank line')} of {self._name}.")
+        if self._has_quotes and table.num_rows != self._line_count:
+            self._check_rows()  # A quote left open swallows the rows below it, silently.
+        place = partial(self._place, rows=table.num_rows)
+        columns = with_numbers(
+            dict(zip(kinds, table.columns, strict=True)),
+            kinds,
+            self._decimal,
+            lambda row: f"{self._name}, {place(row)}",
+        )
+        return finish(columns, kinds, self._name, notes, place)
+
+    def _parse(self, kinds: Mapping[str, Kind], number: Any, on_ragged_row: Any = None) -> Any:
+        types = {
+            str(position): number if kinds[column] == "number" else _WORDS
+            for column, position in positions_of(kinds, self.names, self._name).items()
+        }
+        body = pa.py_buffer(self._content)[self._body_start :]
+        if not body.size:
+            raise MetricForgeError(f"{self._name} has a header but no rows.")
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(
+                column_names=[str(position) for position in range(len(self.names))],
+                block_size=_BLOCK_BYTES,
+                use_threads=on_ragged_row is None,
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._separator,
+                quote_char=self._has_quotes and '"',
+                newlines_in_values=self._has_quotes,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_ragged_row,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, include_columns=list(types), null_values=MISSING_SPELLINGS
+            ),
+        )
+
+    def _parse_as_text(self, kinds: Mapping[str, Kind]) -> tuple[Any, int]:
+        """The table with its numbers unparsed, and how many lines of padding it passed over."""
+        skipped = 0
+
+        def skip_if_blank(row: Any) -> str:
+            nonlocal skipped
+            skipped += 1
+            return "error" if row.text.replace(self._separator, "").strip() else "skip"
+
+        decode(self._content, self._name)  # Arrow hands the handler text, or fails to.
+        try:
+            return self._parse(kinds, pa.string(), skip_if_blank), skipped
+        except pa.ArrowInvalid as error:
+            self._check_rows()
+            raise MetricForgeError(f"{self._name} cannot be read as a table: {error}") from error
+
+    @cached_property
+    def _has_quotes(self) -> bool:
+        return self._content.find(b'"', self._body_start) >= 0
+
+    @cached_property
+    def _line_count(self) -> int:
+        # The last byte ends the last line, whether or not it is a line feed.
+        body = np.frombuffer(self._content, np.uint8)[self._body_start : -1]
+        blocks = (body[at : at + _BLOCK_BYTES] for at in range(0, len(body), _BLOCK_BYTES))
+        return 1 + sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+
+    def _place(self, row: int, *, rows: int) -> str:
+        if rows == self._line_count:
+            return f"line {self._header_lines + row + 1}"
+        return f"line {next(islice(self._row_lines(strict=False), row, None))}"
+
+    def _check_rows(self) -> None:
+        for _ in self._row_lines(strict=True):
+            pass
+
+    def _row_lines(self, *, strict: bool) -> Iterator[int]:
+        """The line on which each row of Arrow's table starts. Refuses a ragged row."""
+        text = decode(self._content, self._name)
+        for line, _, cells in self._records(text, strict=strict, skip=self._header_lines):
+            if len(cells) in (0, len(self.names)):
+                yield line
+            elif "".join(cells).strip():
+                raise MetricForgeError(
+                    f"{self._name}, line {line}: {counted(len(cells), 'field')}, but the header "
+                    f"has {len(self.names)}. Complete or remove the line, and put quotes round "
+                    f"any value that contains {self._separator!r}."
+                )
+
+    def _records(
+        self, text: str, *, strict: bool, skip: int = 0
+    ) -> Iterator[tuple[int, int, list[str]]]:
+        """Each record's first line, last line and cells."""
+        lines = islice(io.StringIO(text, newline=""), skip, None)
+        reader = csv.reader(lines, delimiter=self._separator, strict=strict)
+        last = skip
+        try:
+            for cells in reader:
+                first, last = last + 1, skip + reader.line_num
+                yield first, last, cells
+        except csv.Error as error:
+            raise MetricForgeError(
+                f"{self._name}, line {last + 1}: a quote is not closed at the end of its field "
+                f"({error}). Close or remove it."
+            ) from error

@@ -1,0 +1,67 @@
+"""Tells a quant whether a model's predictions are worth trading. Start with `evaluate`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from metricforge.errors import MetricForgeError as MetricForgeError
+
+if TYPE_CHECKING:
+    from metricforge import datasets as datasets
+    from metricforge import testing as testing
+    from metricforge.api import evaluate as evaluate
+    from metricforge.arrays import Array as Array
+    from metricforge.cards.scorecard import Scorecard as Scorecard
+    from metricforge.engine.section import Section as Section
+    from metricforge.engine.sorting import SortedRows as SortedRows
+    from metricforge.files.prices import forward_returns as forward_returns
+    from metricforge.learn.scorers import make_card_scorer as make_card_scorer
+    from metricforge.learn.scorers import make_scorer as make_scorer
+    from metricforge.learn.splitting import DateSplit as DateSplit
+    from metricforge.learn.walking import walk_forward as walk_forward
+    from metricforge.plugin.definitions import CLASSES as CLASSES
+    from metricforge.plugin.definitions import Family as Family
+    from metricforge.plugin.definitions import daily as daily
+    from metricforge.plugin.definitions import metric as metric
+    from metricforge.plugin.definitions import primitive as primitive
+    from metricforge.plugin.definitions import statistic as statistic
+    from metricforge.plugin.definitions import tagged as tagged
+    from metricforge.plugin.hooks import hookimpl as hookimpl
+    from metricforge.plugin.requests import *  # noqa: F403
+    from metricforge.results.result import Result as Result
+    from metricforge.results.result import load_result as load_result
+
+# Each name is imported on first use, so that `metricforge --help` need not wait for NumPy.
+_EXPORTS = {
+    "api": "evaluate",
+    "arrays": "Array",
+    "cards.scorecard": "Scorecard",
+    "engine.section": "Section",
+    "engine.sorting": "SortedRows",
+    "files.prices": "forward_returns",
+    "learn.scorers": "make_scorer make_card_scorer",
+    "learn.splitting": "DateSplit",
+    "learn.walking": "walk_forward",
+    "plugin.definitions": "CLASSES Family daily metric primitive statistic tagged",
+    "plugin.hooks": "hookimpl",
+    "plugin.requests": "correlation count covariance each maximum mean median minimum need "
+    "previous ratio sorted_rows std sum tally variance",
+    "results.result": "Result load_result",
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "MetricForgeError", "datasets", "testing"]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in ("datasets", "testing"):
+            return import_module(f"metricforge.{name}")
+        if name == "__version__":
+            return import_module("importlib.metadata").version("metricforge")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'metricforge' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"metricforge.{_HOMES[name]}"), name)
+        return value

@@ -1,0 +1,46 @@
+"""The built-in metrics. They use only the public API, and load by entry point like any plugin."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import metricforge_scorecards
+
+import metricforge as mf
+from metricforge_metrics import (
+    averages,
+    bets,
+    confusion,
+    costs,
+    edge,
+    performance,
+    probability,
+    quantiles,
+    ranking,
+    regression,
+    significance,
+)
+
+FAMILIES = (
+    bets,
+    edge,
+    regression,
+    ranking,
+    quantiles,
+    performance,
+    significance,
+    costs,
+    confusion,
+    probability,
+    averages,
+)
+
+
+@mf.hookimpl
+def metricforge_definitions() -> list[Callable[..., Any]]:
+    return [function for family in FAMILIES for function in mf.tagged(family)]
+
+
+@mf.hookimpl
+def metricforge_cards() -> list[Path]:
+    return sorted(Path(metricforge_scorecards.__file__).parent.glob("*.toml"))

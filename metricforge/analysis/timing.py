@@ -1,0 +1,83 @@
+"""How a model behaves in time: its daily series, whether it fades, and whether it is aligned."""
+
+import numpy as np
+
+from metricforge.analysis.comparison import Records
+from metricforge.arrays import Array, pick
+from metricforge.cards.scorecard import Scorecard
+from metricforge.engine.job import View
+from metricforge.engine.views import Windows
+from metricforge.errors import MetricForgeError
+from metricforge.inference.blocks import scheme_for
+from metricforge.inference.differences import Difference
+from metricforge.inference.resampling import resample
+from metricforge.study.study import Study
+
+SHIFTS = range(-5, 6)
+
+
+def daily_series(study: Study, names: list[str]) -> dict[str, tuple[Array, dict[str, Array]]]:
+    """For each model, its live dates and the values of these daily series on them."""
+    plan = study.plan(Scorecard(formulas={f"of_{i}": f"mean({n})" for i, n in enumerate(names)}))
+    nodes = [mean.args[0].args[0] for mean in plan.outputs]
+    if any(node not in plan.daily_series for node in nodes):
+        raise MetricForgeError("Name daily series, such as daily_result or daily(mean(result)).")
+    found = {}
+    for model, scanned in zip(study.models, study.scan(plan), strict=True):
+        batch = scanned.overall()
+        dates = scanned.summary.dates[pick(batch.daily.parts.date, batch.daily.index)]
+        found[model.name] = dates, dict(zip(names, map(batch.days, nodes), strict=True))
+    return found
+
+
+def alignment(study: Study) -> dict[str, Array]:
+    """For each model, the correlation of a prediction with the outcome each shift later."""
+
+    def formula(shift: int) -> str:
+        y_pred = f"previous(y_pred, {shift})" if shift > 0 else "y_pred"
+        y_true = f"previous(y_true, {-shift})" if shift < 0 else "y_true"
+        return f"corr({y_pred}, {y_true})"
+
+    plan = study.plan(Scorecard(formulas={f"at_{i}": formula(s) for i, s in enumerate(SHIFTS)}))
+    with np.errstate(all="ignore"):
+        return {
+            model.name: scanned.overall().numbers(plan.outputs)[:, 0]
+            for model, scanned in zip(study.models, study.scan(plan), strict=True)
+        }
+
+
+def degradation(study: Study, recent: int | None) -> Records:
+    plan = study.plan(resampled=True)
+    scans = study.scan(plan)
+    scheme, records = scheme_for(study, scans), []
+    for model, scanned in zip(study.models, scans, strict=True):
+        scored = scanned.summary.kept[scanned.number, ()].states.columns[plan.scored_rows.number]
+        dates = np.flatnonzero(scored[0])
+        window = recent if recent is not None else study.settings.rolling or len(dates) // 4
+        if not 0 < window < len(dates):
+            raise MetricForgeError(
+                f"{model.name} has {len(dates):,} scored dates, so a recent window of {window:,} "
+                "cannot be compared with an earlier history. Pass recent=."
+            )
+        first, last = dates[[0, -window]], dates[[-window - 1, -1]]
+        halves = Windows(scanned.job, scanned.summary, scanned.number, View("halves"), first, last)
+        earlier, later = (
+            resample(halves, np.array([half]), scanned.periods_per_year, scheme, stream=half)
+            for half in (0, 1)
+        )
+        change = Difference.between(later, earlier, paired=False)
+        low, high = change.interval(scheme.level)
+        columns = {
+            "earlier": earlier.values[:, 0],
+            "recent": later.values[:, 0],
+            "change": change.value,
+            "low": low,
+            "high": high,
+            "p_value": change.p_value(),
+            "note": [reason and f"no interval: {reason}" for reason in change.withheld],
+        }
+        records += [
+            {"model": model.name, "metric": metric.name} | {k: v[i] for k, v in columns.items()}
+            for i, metric in enumerate(plan.metrics)
+        ]
+    return records

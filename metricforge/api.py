@@ -1,0 +1,147 @@
+"""`evaluate`: from data and a card to a result."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from pydantic import Field
+
+from metricforge.cards.loading import LoadedCard, load_card
+from metricforge.cards.settings import Settings, Strict
+from metricforge.data.loose import gather
+from metricforge.data.table import Source
+from metricforge.engine.job import BLOCK_ROWS
+from metricforge.errors import MetricForgeError
+from metricforge.files.source import ReadOptions
+from metricforge.plugin.definitions import definition_of
+from metricforge.plugin.registry import Registry, load_registry
+from metricforge.results.result import Result
+from metricforge.results.scoring import score
+from metricforge.study.opening import open_study
+from metricforge.study.outcomes import Joined, outcomes_from_prices, price_columns
+from metricforge.study.sources import open_source, open_sources
+from metricforge.study.study import Machine
+from metricforge.threads import all_threads
+
+
+class _Tuning(Strict):
+    threads: int = Field(ge=1, le=1024)
+    block_rows: int = Field(ge=1)
+
+
+def evaluate(
+    data: Any = None,
+    card: Any = None,
+    *,
+    y_pred: Any = None,
+    y_true: Any = None,
+    date: Any = None,
+    symbol: Any = None,
+    weight: Any = None,
+    model: Any = None,
+    by: str | Sequence[str | Sequence[str]] | None = None,
+    rolling: int | None = None,
+    horizon: int | Sequence[int] | None = None,
+    periods_per_year: float | None = None,
+    ci: float | None = None,
+    resamples: int | None = None,
+    seed: int | None = None,
+    baseline: str | None = None,
+    proba: Any = None,
+    classes: Mapping[str, Any] | Sequence[Any] | None = None,
+    band: float | Sequence[float] | None = None,
+    returns: Any = None,
+    outcomes: Any = None,
+    prices: Any = None,
+    price: str | None = None,
+    delay: int = 0,
+    date_format: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    plugins: Any = (),
+    threads: int | None = None,
+    block_rows: int = BLOCK_ROWS,
+    client: Any = None,
+) -> Result:
+    """Score predictions against outcomes.
+
+    Args:
+        data: A pandas, Polars, Arrow or Dask table, a file or folder, or a dict of those by model.
+        card: A card's name or path, a `Scorecard`, or a list of metrics. By default `standard`,
+            or `classification` when `classes`, `proba` or `band` is given without `returns`.
+        y_pred, y_true: Column names, or Series or arrays. Several predictions are several models;
+            several outcomes give a decay table.
+        date, symbol, weight, model: Column names. `model` is for a long table of several models.
+        by: One table for each entry: a calendar unit, `symbol` or any column. A tuple crosses them.
+        rolling: A trailing window, in dates.
+        horizon: How many dates each outcome spans (1).
+        periods_per_year: For annualising; by default it comes from the dates.
+        ci, resamples, seed: The level of intervals, the bootstrap's draws (1000) and its seed (0).
+        baseline: The model to compare the others with, or `always_long` or `last_outcome`.
+        proba, classes: For a classifier, each class's score column, and each class's label.
+        band, returns: A regressor's no-action band; a classifier's column of returns.
+        outcomes: A second table to take the outcomes from.
+        prices, price, delay: Prices to compute the outcomes from, their column, and how many dates
+            pass between a signal and its entry.
+        date_format, decimal, sheet: Settle a file that could be read in two ways.
+        plugins: Extra plugins: modules, `.py` files or tagged functions.
+        threads, block_rows, client: CPU threads (all), rows in a block, and a Dask client.
+    """
+    given = {name: value for name, value in locals().items() if name in Settings.model_fields}
+    if card is None:
+        of_classes = returns is None and any(v is not None for v in (classes, proba, band))
+        card = "classification" if of_classes else "standard"
+    registry, loaded = resolve_card(card, plugins)
+    data, given = gather(data, {name: value for name, value in given.items() if value is not None})
+    if prices is not None:
+        if outcomes is not None or y_true is not None:
+            raise MetricForgeError(
+                "The outcomes come from prices, so leave out outcomes and y_true."
+            )
+        given["y_true"] = price_columns(_settings(loaded, given).horizon or [1])
+    elif delay or price is not None:
+        raise MetricForgeError("delay and price apply to outcomes from prices. Pass prices too.")
+    settings = _settings(loaded, given)
+    chosen = {"threads": all_threads() if threads is None else threads, "block_rows": block_rows}
+    tuning = _Tuning.checked(chosen, "An argument")
+    options = ReadOptions(date_format, decimal, sheet)
+
+    def sources() -> dict[str, Source]:
+        found, notes = open_sources(data, options), []
+        if prices is not None:
+            other, notes = outcomes_from_prices(
+                prices, settings.horizon or [1], delay, price, options
+            )
+        elif outcomes is not None:
+            other = open_source(outcomes, "the outcomes", options)
+        else:
+            return found
+        return {name: Joined(source, other, settings, notes) for name, source in found.items()}
+
+    machine = Machine(tuning.threads, tuning.block_rows, client)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        study = open_study(registry, loaded, settings, machine, sources)
+        return Result(score(study), study)
+
+
+def resolve_card(card: Any, plugins: Any = ()) -> tuple[Registry, LoadedCard]:
+    """The plugins and the card. A tagged function in a list of metrics is a plugin of its own."""
+    several = isinstance(plugins, Iterable) and not isinstance(plugins, str)
+    extra = list(plugins) if several else [] if plugins is None else [plugins]
+    card = [card] if definition_of(card) else card
+    if isinstance(card, list | tuple):
+        extra += [entry for entry in card if definition_of(entry)]
+        card = [found.name if (found := definition_of(entry)) else entry for entry in card]
+    registry = load_registry(extra)
+    return registry, load_card(card, registry)
+
+
+def _settings(loaded: LoadedCard, given: dict[str, Any]) -> Settings:
+    """The arguments over the card's defaults, with the views and intervals that its gates need."""
+    card = loaded.card
+    settings = Settings.checked(card.chosen() | given, "An argument")
+    views = [*(settings.by or []), *(gate.view for gate in card.gates if gate.by)]
+    needed: dict[str, Any] = {"by": [list(v) for v in dict.fromkeys(map(tuple, views))] or None}
+    if settings.ci is None and any(gate.on != "value" for gate in card.gates):
+        needed["ci"] = 0.95
+    return settings.model_copy(update=needed)

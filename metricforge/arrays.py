@@ -1,0 +1,83 @@
+"""Array helpers that the data layer and the engine share."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Index: TypeAlias = Array | slice
+
+
+def read_only(values: Array) -> Array:
+    """A view that cannot be written through; the original stays as it was."""
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
+def pick(values: Array, index: Index) -> Array:
+    """`values[index]` along the first axis, by the faster route for an array of positions."""
+    return values[index] if isinstance(index, slice) else values.take(index, axis=0)
+
+
+def has_nan(values: Array) -> bool:
+    return values.dtype.kind == "f" and values.size > 0 and bool(np.isnan(values.min()))
+
+
+def run_bounds(values: Array) -> Array:
+    """Where each run of equal neighbours starts, and then the length."""
+    starts = np.ones(len(values) + 1, dtype=bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:-1])
+    return np.flatnonzero(starts)
+
+
+def bounds_of(sizes: Array) -> Array:
+    """0 and then the running total: where pieces of these sizes start and stop."""
+    bounds = np.zeros(len(sizes) + 1, dtype=np.intp)
+    np.cumsum(sizes, out=bounds[1:])
+    return bounds
+
+
+def ranges(starts: Array, stops: Array) -> Index:
+    """The positions of every range, end to end."""
+    if np.array_equal(starts[1:], stops[:-1]):
+        return slice(int(starts[0]), int(stops[-1]))
+    sizes = stops - starts
+    bounds = bounds_of(sizes)
+    positions: Array = np.repeat(starts - bounds[:-1], sizes) + np.arange(bounds[-1])
+    return positions
+
+
+def is_sorted(values: Array) -> bool:
+    sample = values[:: max(1, len(values) // 64)]  # most unsorted input fails here, at no cost
+    return bool((sample[1:] >= sample[:-1]).all() and (values[1:] >= values[:-1]).all())
+
+
+def stable_sort(codes: Array, limit: int) -> tuple[Array, Array]:
+    """The order that sorts whole numbers in `range(limit)`, ties in place, and them sorted.
+
+    Sorting values is several times faster than `argsort`, so each position rides in the low bits.
+    """
+    position_bits = max(1, (len(codes) - 1).bit_length())
+    bits = position_bits + int(limit - 1).bit_length()
+    if bits > 63:
+        order = np.argsort(codes, kind="stable")
+        return order, codes[order]
+    keys = codes.astype(np.uint32 if bits <= 32 else np.int64)
+    keys <<= position_bits
+    keys |= np.arange(len(codes), dtype=keys.dtype)
+    keys.sort()
+    order = (keys & ((1 << position_bits) - 1)).astype(np.intp, copy=False)
+    keys >>= position_bits
+    return order, keys
+
+
+def renumber(codes: Array, limit: int) -> tuple[Array, Array]:
+    """The distinct numbers in ascending order, and the place of each of `codes` among them."""
+    if limit > 4 * len(codes) + 1024:
+        return np.unique(codes, return_inverse=True)
+    seen = np.zeros(limit, dtype=bool)
+    seen[codes] = True
+    distinct = np.flatnonzero(seen)
+    return distinct, codes if len(distinct) == limit else (np.cumsum(seen) - 1).take(codes)

@@ -1,0 +1,165 @@
+"""Reading a card, and merging in the cards that it extends."""
+
+import os
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import tomli
+from pydantic import ValidationError
+
+from metricforge.cards.scorecard import Entry, Scorecard
+from metricforge.cards.settings import faults_error, validation_faults
+from metricforge.errors import MetricForgeError, listing, suggest
+from metricforge.plugin.registry import Registry
+
+MAX_CARD_BYTES = 1_000_000
+MAX_CARDS_EXTENDED = 50
+TABLES = ("requires", "options", "primitives", "formulas", "sections", "formats")
+
+
+@dataclass(eq=False)
+class LoadedCard:
+    """A card that extends nothing, the faults found so far, and where inherited keys stand."""
+
+    card: Scorecard
+    source: str
+    faults: list[str] = field(default_factory=list)
+    origins: dict[str, str] = field(default_factory=dict)
+
+    def key(self, table: str, name: str) -> str:
+        """How a message names an entry of a table."""
+        key = f"{table}.{name}"
+        origin = self.origins.get(key, self.source)
+        return key if origin == self.source else f"{key} (in {origin})"
+
+    def whole(self) -> Scorecard:
+        if self.faults:
+            raise faults_error(self.source, self.faults)
+        return self.card
+
+
+def load_card(card: Any, registry: Registry) -> LoadedCard:
+    """From a name, a path, a `Scorecard` or a list of metrics. Faults are kept, to report at once."""
+    loader = _Loader(registry)
+    if isinstance(card, Scorecard):
+        return loader.merged(card, [], f"The card {card.name}".strip(), Path(), ())
+    if isinstance(card, str) and card in registry.definitions and card not in registry.cards:
+        card = [card]
+    if isinstance(card, list | tuple):
+        return loader.merged(*_validated({"metrics": list(card)}), "The card", Path(), ())
+    if not isinstance(card, str | os.PathLike):
+        raise MetricForgeError(
+            f"card= takes a name, a path, a Scorecard or a list of metrics, not a "
+            f"{type(card).__name__}. Pass arrays as y_pred= and y_true=."
+        )
+    return loader.named(card, Path(), ())
+
+
+class _Loader:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._loaded = 0
+
+    def named(
+        self, name: str | os.PathLike[str], folder: Path, chain: tuple[Path, ...]
+    ) -> LoadedCard:
+        shipped = isinstance(name, str) and name in self._registry.cards
+        path = self._registry.card(str(name)) if shipped else folder / os.path.expanduser(name)
+        source = f"The card {name}" if shipped else str(path)
+        text = self._read(path, str(name))
+        if path.resolve() in chain:
+            loop = " -> ".join(link.name for link in (*chain, path))
+            raise MetricForgeError(f"the cards extend each other in a cycle: {loop}.")
+        self._loaded += 1
+        if self._loaded > MAX_CARDS_EXTENDED:
+            raise MetricForgeError(f"a card may extend at most {MAX_CARDS_EXTENDED} cards in all.")
+        card, faults = _parsed(text, source, path.stem)
+        return self.merged(card, faults, source, path.parent, (*chain, path.resolve()))
+
+    def _read(self, path: Path, name: str) -> str:
+        try:
+            with path.open("rb") as file:
+                content = file.read(MAX_CARD_BYTES + 1)
+            if len(content) <= MAX_CARD_BYTES:
+                return content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise MetricForgeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        except (OSError, ValueError) as error:
+            known = self._registry.cards
+            reason = getattr(error, "strerror", error)
+            raise MetricForgeError(
+                f"No card is named {name!r:.200}, and no such file can be read ({reason})."
+                f"{suggest(name, known)} The named cards are {listing(known)}."
+                f"{self._registry.broken()}"
+            ) from None
+        raise MetricForgeError(f"{path} is over the limit for a card, {MAX_CARD_BYTES:,} bytes.")
+
+    def merged(
+        self, card: Scorecard, faults: list[str], source: str, folder: Path, chain: tuple[Path, ...]
+    ) -> LoadedCard:
+        result = LoadedCard(card, source, list(faults))
+        parents = []
+        for name in card.extends:
+            try:
+                parents.append(self.named(name, folder, chain))
+                result.faults += [f"{parents[-1].source}: {fault}" for fault in parents[-1].faults]
+                result.origins |= parents[-1].origins
+            except MetricForgeError as error:
+                result.faults.append(f"extends: {error}")
+        titles = [entry.title for entry in card.metrics]
+        result.faults += [
+            f"metrics: {title!r} is listed twice. Give one of them a name of its own."
+            for title in dict.fromkeys(titles)
+            if titles.count(title) > 1
+        ]
+        own = {"metrics": titles, "formulas": card.formulas, "primitives": card.primitives}
+        result.origins |= {f"{table}.{name}": source for table in own for name in own[table]}
+        result.card = _merge([*(parent.card for parent in parents), card])
+        return result
+
+
+def _merge(cards: list[Scorecard]) -> Scorecard:
+    """Later cards win. Each card's formulas follow its metrics, unless it lists them itself."""
+    values: dict[str, Any] = {table: {} for table in TABLES} | {"gates": [], "inputs": []}
+    entries: dict[str, Entry] = {}
+    exclude: list[str] = []
+    for card in cards:
+        values |= card.chosen()
+        for table in TABLES:
+            values[table] |= getattr(card, table)
+        for key in ("gates", "inputs"):
+            values[key] += [item for item in getattr(card, key) if item not in values[key]]
+        listed = {entry.title: entry for entry in card.metrics}
+        entries |= listed | {n: Entry(use=n) for n in card.formulas if n not in listed}
+        exclude = [name for name in exclude if name not in listed] + card.exclude
+    update = {"extends": [], "metrics": list(entries.values()), "exclude": exclude}
+    return cards[-1].model_copy(update=values | update)
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: str, source: str, stem: str) -> tuple[Scorecard, list[str]]:
+    try:
+        values = tomli.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise MetricForgeError(f"{source} is not valid TOML: {error}.") from None
+    return _validated({"name": stem} | values)
+
+
+def _validated(values: dict[str, Any]) -> tuple[Scorecard, list[str]]:
+    """The card without its malformed keys, so that the rest can still be checked."""
+    try:
+        return Scorecard.model_validate(values), []
+    except ValidationError as error:
+        faults = validation_faults(error, Scorecard.known_keys)
+        bad = {found["loc"][:2] for found in error.errors()}
+    sound: dict[str, Any] = {}
+    for key, value in values.items():
+        if key in ("metrics", "gates") and isinstance(value, list) and (key,) not in bad:
+            sound[key] = [item for i, item in enumerate(value) if (key, i) not in bad]
+        elif key in TABLES and isinstance(value, dict) and (key,) not in bad:
+            sound[key] = {name: item for name, item in value.items() if (key, name) not in bad}
+        elif all(place[0] != key for place in bad):
+            sound[key] = value
+    return Scorecard.model_validate(sound), faults

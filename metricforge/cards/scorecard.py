@@ -1,0 +1,165 @@
+"""The scorecard format."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from metricforge.atomic import write_text
+from metricforge.cards.settings import (
+    Finite,
+    Names,
+    Settings,
+    Strict,
+    faults_error,
+    validation_faults,
+)
+
+FORMAT_VERSION = 1
+MAX_ENTRIES = 2_000
+NUMBER_FORMAT = re.compile(r"[+ ]?,?(\.\d{1,2})?[efg%]")
+
+
+def _number_format(spec: str) -> str:
+    if not NUMBER_FORMAT.fullmatch(spec):
+        raise ValueError("should be a number format such as .4f, +.2%, ,.0f or .3g")
+    return spec
+
+
+def _known_version(version: int) -> int:
+    if version > FORMAT_VERSION:
+        raise ValueError(f"is newer than this metricforge reads ({FORMAT_VERSION}); upgrade it")
+    return version
+
+
+def _or_text(key: str) -> Any:
+    """Lets plain text stand for a table with that one key."""
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+NumberFormat = Annotated[str, AfterValidator(_number_format)]
+OptionValue = bool | int | Finite | str
+
+
+class Entry(Strict):
+    """A metric on a card. Its other keys are the metric's options."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, OptionValue]
+
+    use: str
+    name: str | None = None
+    format: NumberFormat | None = None
+
+    @property
+    def title(self) -> str:
+        return self.name or self.use
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Formula(Strict):
+    formula: str
+    better: Literal["higher", "lower"] | Finite | None = None
+    unit: str = ""
+    description: str = ""
+    format: NumberFormat | None = None
+
+
+class Gate(Strict):
+    metric: str
+    min: Finite | None = None
+    max: Finite | None = None
+    on: Literal["value", "low", "high"] = "value"
+    by: Annotated[Names, Field(min_length=1, max_length=6)] | None = None
+    share: Finite = Field(1.0, gt=0, le=1, description="The share of groups that must pass.")
+
+    @model_validator(mode="after")
+    def _can_pass(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("a gate needs min, max or both")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max")
+        if self.by is None and self.share != 1:
+            raise ValueError("share counts groups, so it needs by")
+        return self
+
+    @property
+    def view(self) -> list[str]:
+        return [part.strip() for key in self.by or [] for part in key.split(",")]
+
+
+class Scorecard(Settings):
+    """Which metrics to compute, how to show them, and what a model must reach."""
+
+    format_version: Annotated[int, Field(ge=1), AfterValidator(_known_version)] = FORMAT_VERSION
+    name: str = ""
+    description: str = ""
+    extends: Names = Field([], description="Cards to start from: names, or paths from this file.")
+    requires: dict[str, str] = Field({}, description='Plugins and versions, such as ">=1.2".')
+    inputs: Names = Field([], description="Extra columns that formulas read by name.")
+    exclude: Names = Field([], description="Metrics to leave out.")
+    metrics: list[Annotated[Entry, _or_text("use")]] = Field([], max_length=MAX_ENTRIES)
+    options: dict[str, OptionValue] = Field({}, description="Options for every metric.")
+    primitives: dict[str, str] = Field({}, max_length=MAX_ENTRIES, description="Row formulas.")
+    formulas: dict[str, Annotated[Formula, _or_text("formula")]] = Field({}, max_length=MAX_ENTRIES)
+    sections: dict[str, Names] = Field({}, description="Headings, and the metrics under each.")
+    formats: dict[str, NumberFormat] = Field({}, description="How to print each metric.")
+    gates: list[Gate] = Field([], max_length=MAX_ENTRIES)
+
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise faults_error("The card", validation_faults(error, self.known_keys)) from None
+
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]  # not for model_validate
+
+    @classmethod
+    def known_keys(cls, table: str) -> Iterable[str]:
+        models: dict[str, type[Strict]] = {"gates": Gate, "formulas": Formula}
+        return models.get(table, cls).model_fields
+
+    @classmethod
+    def load(cls, card: str | os.PathLike[str]) -> "Scorecard":
+        """A built-in or shipped card by name, or a file, with what it extends merged in."""
+        from metricforge.cards.loading import load_card
+        from metricforge.plugin.registry import load_registry
+
+        return load_card(card, load_registry()).whole()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The card as a person would write it."""
+        values = self.model_dump(exclude_defaults=True)
+        if self.metrics:
+            values["metrics"] = [e["use"] if len(e) == 1 else e for e in values["metrics"]]
+        if self.formulas:
+            formulas = values["formulas"].items()
+            values["formulas"] = {n: f["formula"] if len(f) == 1 else f for n, f in formulas}
+        if self.by:
+            values["by"] = [keys if keys[1:] else keys[0] for keys in self.by]
+        for table in [values, *values.get("gates", [])]:
+            keys = ("extends", "y_pred", "y_true", "horizon", "band") if table is values else ["by"]
+            table.update({key: table[key][0] for key in keys if len(table.get(key, [])) == 1})
+        heading = {key: values.pop(key) for key in ("name", "description") if key in values}
+        return {"format_version": self.format_version, **heading, **values}
+
+    def to_toml(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The card as TOML, also written to `path` if one is given."""
+        import tomli_w
+
+        text = tomli_w.dumps(self.to_dict())
+        if path is not None:
+            write_text(path, text)
+        return text

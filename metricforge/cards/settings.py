@@ -1,0 +1,150 @@
+"""The options of an evaluation. A card may hold a default for each; arguments win."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+)
+
+from metricforge.errors import MetricForgeError, suggest
+
+MAX_HORIZON = 10_000
+MAX_RESAMPLES = 100_000
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _listed(value: Any) -> Any:
+    value = _plain(value)
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _names(value: Any) -> Any:
+    return [str(item) if isinstance(item, int) else item for item in _listed(value)]
+
+
+def _views(value: Any) -> Any:
+    entries = [value] if isinstance(value, str | tuple) else _listed(value)
+    return [
+        [part.strip() for part in entry.split(",")] if isinstance(entry, str) else _listed(entry)
+        for entry in entries
+    ]
+
+
+def _text_keys(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return {str(_plain(item)): _plain(item) for item in value}
+    if isinstance(value, Mapping):
+        return {str(_plain(key)): _plain(item) for key, item in value.items()}
+    return value
+
+
+Names = Annotated[list[str], BeforeValidator(_names)]
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON)]
+View = Annotated[list[str], Field(min_length=1, max_length=6)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any], source: str) -> Self:
+        """The model, or one error that lists every fault."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise faults_error(source, validation_faults(error, cls.known_keys)) from None
+
+    @classmethod
+    def known_keys(cls, table: str) -> Iterable[str]:
+        return cls.model_fields
+
+
+class Settings(Strict):
+    y_pred: Annotated[Names, Field(min_length=1)] | None = Field(
+        None, description="Prediction columns, one for each model."
+    )
+    y_true: Annotated[Names, Field(min_length=1)] | None = Field(
+        None, description="The outcome column; several give a decay table."
+    )
+    date: str | None = Field(None, description="The date column.")
+    symbol: str | None = Field(None, description="The symbol column.")
+    weight: str | None = Field(None, description="A column of weights.")
+    model: str | None = Field(None, description="The column that names each row's model.")
+    returns: str | None = Field(None, description="A classifier's column of returns.")
+    proba: Annotated[dict[str, str] | str, BeforeValidator(_text_keys)] | None = Field(
+        None, description="The score column of each class."
+    )
+    classes: Annotated[dict[str, bool | int | float | str], BeforeValidator(_text_keys)] | None = (
+        Field(None, description="The label that stands for each class.")
+    )
+    band: (
+        Annotated[
+            list[Annotated[Finite, Field(ge=0)]],
+            Field(min_length=1, max_length=2),
+            BeforeValidator(_listed),
+        ]
+        | None
+    ) = Field(None, description="Half-width of no action: one, or prediction's then outcome's.")
+    by: Annotated[list[View], BeforeValidator(_views)] | None = Field(
+        None, description="One table for each entry; a list crosses its keys."
+    )
+    rolling: int | None = Field(None, ge=1, description="A trailing window, in dates.")
+    horizon: Annotated[list[Horizon], Field(min_length=1), BeforeValidator(_listed)] | None = Field(
+        None, description="How many dates each outcome spans."
+    )
+    periods_per_year: Finite | None = Field(None, gt=0, description="Dates in a year.")
+    ci: Finite | None = Field(None, gt=0, lt=1, description="The level of intervals, such as 0.95.")
+    resamples: int | None = Field(None, ge=20, le=MAX_RESAMPLES, description="Bootstrap draws.")
+    seed: int | None = Field(None, ge=0, description="Seeds the bootstrap.")
+    baseline: str | None = Field(None, description="The model that the others are compared with.")
+
+    @field_validator("y_pred", "y_true")
+    @classmethod
+    def _distinct(cls, names: list[str] | None) -> list[str] | None:
+        if names and len(set(names)) < len(names):
+            raise ValueError("names a column twice")
+        return names
+
+    def chosen(self) -> dict[str, Any]:
+        """The settings that have a value."""
+        values = {name: getattr(self, name) for name in Settings.model_fields}
+        return {name: value for name, value in values.items() if value is not None}
+
+
+def validation_faults(error: ValidationError, known_keys: Any) -> list[str]:
+    """Pydantic's findings as `key: what is wrong`, one for each key."""
+    faults: dict[str, str] = {}
+    for found in error.errors():
+        # A union adds the name of each branch that it tried to the path.
+        path = [p for p in found["loc"] if not (isinstance(p, str) and _is_branch(p))]
+        key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in path).lstrip(".")
+        if found["type"] == "extra_forbidden":
+            table = str(path[0]) if path[1:] else ""
+            faults[key] = f"unknown key.{suggest(str(path[-1]), known_keys(table))}"
+        else:
+            message = found["msg"].removeprefix("Value error, ")
+            got = "" if isinstance(found["input"], dict) else f" (got {found['input']!r:.60})"
+            faults.setdefault(key, f"{message}{got}.")
+    return [f"{key}: {fault}" for key, fault in faults.items()]
+
+
+def _is_branch(part: str) -> bool:
+    return "[" in part or part in ("str", "int", "float", "bool")
+
+
+def faults_error(source: str, faults: list[str]) -> MetricForgeError:
+    faults = list(dict.fromkeys(faults))
+    if len(faults) == 1:
+        return MetricForgeError(f"{source}: {faults[0]}")
+    lines = "".join(f"\n  - {fault}" for fault in faults[:50])
+    return MetricForgeError(f"{source} has {len(faults)} faults:{lines}")

@@ -1,0 +1,155 @@
+"""Arrow arrays as columns. Arrow's own `to_numpy` would import pandas, which takes a second."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from metricforge.arrays import Array, run_bounds
+from metricforge.data.table import Column
+from metricforge.errors import MetricForgeError
+from metricforge.files.source import Kind
+from metricforge.threads import all_threads, in_order
+
+PIECE_ROWS = 1_000_000
+CYCLE_PROBE_ROWS = 200_000
+
+
+def from_arrow(
+    data: Any, kind: Kind, place: Callable[[int], str], date_format: str | None = None
+) -> Column:
+    """An array or chunked array as a column. Text is coded, and parsed if it holds dates."""
+    chunks = [c for c in data.chunks if len(c)] if isinstance(data, pa.ChunkedArray) else [data]
+    if not chunks or data.null_count == len(data):
+        return Column(np.full(len(data), np.nan))
+    if pa.types.is_dictionary(data.type):
+        values, codes = _unify(chunks)
+    elif _is_text(data.type):
+        values, codes = _encode(pa.chunked_array(chunks))
+    elif data.null_count and kind != "number" and not pa.types.is_floating(data.type):
+        values, codes = _encode(pa.chunked_array(chunks))  # floats would round large integers
+    else:
+        pieces = [_to_numpy(chunk) for chunk in chunks]
+        return Column(np.concatenate(pieces) if pieces[1:] else pieces[0], zone=_zone(data.type))
+    if kind == "date" and _is_text(values.type):
+        return _parse_dates(values, codes, place, date_format)
+    return Column(_to_numpy(values), codes, _zone(values.type))
+
+
+def coded(column: Column) -> Column:
+    """The column as a list of values and a code for each row."""
+    if column.codes is not None:
+        return column
+    values = column.values
+    if values.dtype.kind == "b":
+        return Column(np.array([False, True]), values.view(np.int8))
+    if values.dtype.kind in "iu" and len(values):
+        low, high = int(values.min()), int(values.max())
+        if high - low < 1024 and high < 2**63 - 1:
+            codes = np.subtract(values, low, dtype=np.int64).astype(np.int16)
+            return Column(np.arange(low, high + 1), codes)
+    if values.dtype.kind == "f":
+        values = values + 0.0  # one zero, not two
+    distinct, codes = _encode(pa.chunked_array([_bits(values)]))
+    distinct = _to_numpy(distinct).view(values.dtype)
+    missing = distinct != distinct
+    if missing.any():
+        codes = np.where(missing, -1, np.cumsum(~missing) - 1).take(codes)
+    return Column(distinct[~missing], codes, column.zone)
+
+
+def wall_clock(moments: Array, zone: str | None) -> Array:
+    """UTC timestamps as the clock in `zone` showed them."""
+    if zone is None:
+        return moments
+    import pyarrow.compute as pc
+
+    unit = np.datetime_data(moments.dtype)[0]
+    return _to_numpy(pc.local_timestamp(_bits(moments).view(pa.timestamp(unit, zone))))
+
+
+def _is_text(dtype: Any) -> bool:
+    return dtype in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _zone(dtype: Any) -> str | None:
+    return getattr(dtype, "tz", None)
+
+
+def _bits(values: Array) -> Any:
+    buffer = pa.py_buffer(np.ascontiguousarray(values).view(np.uint8))
+    return pa.Array.from_buffers(
+        pa.type_for_alias(f"int{8 * values.itemsize}"), len(values), [None, buffer]
+    )
+
+
+def _to_numpy(array: Any, missing: float = np.nan) -> Array:
+    dtype = array.type
+    if pa.types.is_timestamp(dtype):
+        return _to_numpy(array.view(pa.int64())).view(f"M8[{dtype.unit}]")
+    if pa.types.is_date(dtype):
+        return _to_numpy(array.cast(pa.timestamp("s")))
+    if pa.types.is_decimal(dtype):
+        return _to_numpy(array.cast(pa.float64()))
+    if pa.types.is_boolean(dtype):
+        flags = _to_numpy(array.cast(pa.int8()))
+        return flags if array.null_count else flags.view(bool)
+    if pa.types.is_nested(dtype):
+        raise MetricForgeError(f"it holds {dtype}, where one plain value a row is needed")
+    if not (pa.types.is_integer(dtype) or pa.types.is_floating(dtype)):
+        return np.array(array.to_pylist(), dtype=object)
+    bare = pa.Array.from_buffers(dtype, len(array), [None, array.buffers()[1]], 0, array.offset)
+    values: Array = np.from_dlpack(bare)
+    if array.null_count:
+        values = values.astype(np.float64 if np.isnan(missing) else np.int64)
+        values[np.flatnonzero(_to_numpy(array.is_null()))] = missing
+    return values
+
+
+def _unify(chunks: list[Any]) -> tuple[Any, Array]:
+    """Dictionary arrays as one dictionary, and codes into it."""
+    dictionaries = [chunk.dictionary for chunk in chunks]
+    codes = [_to_numpy(chunk.indices, missing=-1) for chunk in chunks]
+    codes = [c.astype(np.int32) if c.dtype.kind == "u" else c for c in codes]
+    first = dictionaries[0]
+    if first.null_count or not all(first.equals(other) for other in dictionaries[1:]):
+        united = pa.concat_arrays(dictionaries).dictionary_encode()
+        ends = np.cumsum([len(dictionary) for dictionary in dictionaries])
+        places = np.split(_to_numpy(united.indices, missing=-1), ends[:-1])
+        codes = [
+            np.append(p, -1).astype(np.int32).take(c) for p, c in zip(places, codes, strict=True)
+        ]
+        first = united.dictionary
+    return first, np.concatenate(codes) if codes[1:] else codes[0]
+
+
+def _encode(array: Any) -> tuple[Any, Array]:
+    """Distinct values and codes. Comparing is far cheaper than hashing, so look for a cycle."""
+    values, codes = _unify(array[:CYCLE_PROBE_ROWS].dictionary_encode().chunks)
+    if len(array) <= CYCLE_PROBE_ROWS:
+        return values, codes
+    cycle = len(values)
+    if 0 < cycle < CYCLE_PROBE_ROWS and array[cycle:].equals(array[:-cycle]):
+        first = codes[:cycle].astype(np.min_scalar_type(-cycle))
+        return values, np.tile(first, -(-len(array) // cycle))[: len(array)]
+    pieces = [array[start : start + PIECE_ROWS] for start in range(0, len(array), PIECE_ROWS)]
+    encoded = in_order(
+        lambda piece: piece.dictionary_encode().combine_chunks(), pieces, all_threads()
+    )
+    return _unify(list(encoded))
+
+
+def _parse_dates(
+    texts: Any, codes: Array, place: Callable[[int], str], date_format: str | None
+) -> Column:
+    from metricforge.files.date_text import has_offset, parse_dates
+
+    heads = Column(np.arange(len(texts)), codes[run_bounds(codes)[:-1]]).in_use().values
+    if len(heads) < len(texts):  # a dictionary may hold text that is no row's date
+        codes = Column(np.arange(len(texts)), codes).in_use().codes  # type: ignore[assignment]
+        texts = texts.cast(pa.large_string()).take(_bits(heads))
+    texts = texts.cast(pa.string())
+    dates = parse_dates(texts, date_format, lambda i: place(int(np.argmax(codes == i))))
+    # Offsets are already applied, so a zone of UTC keeps the clock and still says "aware".
+    return Column(dates, codes, "UTC" if has_offset(texts) else None)

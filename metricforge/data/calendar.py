@@ -1,0 +1,96 @@
+"""What dates mean: the periods they fall in, and how many make a year."""
+
+import numpy as np
+
+from metricforge.arrays import Array, renumber, run_bounds
+from metricforge.errors import MetricForgeError
+
+UNITS = ("year", "quarter", "month", "week", "weekday", "hour", "date")
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+# Periods a year, and the gaps in days that pass for that spacing.
+SPACINGS = ((52, 5, 9), (12, 25, 36), (4, 85, 98), (1, 355, 376))
+REGULAR_SHARE = 0.6
+
+
+def periods(dates: Array, unit: str) -> Array:
+    """A number for the period that each date falls in; later periods have higher numbers."""
+    if unit == "date":
+        return np.arange(len(dates))
+    if dates.dtype.kind != "M":
+        raise MetricForgeError(
+            f"A view by {unit} needs calendar dates, and the data has eras or no dates. "
+            "Name the date column with date=, or use by='date'."
+        )
+    if unit == "hour":
+        return dates.astype("M8[h]").view(np.int64) % 24
+    days = dates.astype("M8[D]").view(np.int64)
+    if unit in ("week", "weekday"):
+        weeks, weekdays = np.divmod(days + 3, 7)  # day 0 was a Thursday
+        return weeks if unit == "week" else weekdays
+    bounds = run_bounds(days)  # finding a month is slow, so do it once a day
+    months = days[bounds[:-1]].view("M8[D]").astype("M8[M]").view(np.int64)
+    return np.repeat(months // {"year": 12, "quarter": 3, "month": 1}[unit], np.diff(bounds))
+
+
+def joint_periods(dates: Array, units: tuple[str, ...]) -> Array:
+    """For each date, the position of the first date that shares its period in every unit."""
+    if "date" in units:
+        return np.arange(len(dates))
+    joint = np.zeros(len(dates), dtype=np.intp)
+    if not units or not len(dates):
+        return joint
+    for unit in units:
+        numbers = periods(dates, unit)
+        numbers = numbers - numbers.min()
+        width = int(numbers.max()) + 1
+        distinct, joint = renumber(joint * width + numbers, (int(joint.max()) + 1) * width)
+    starts = run_bounds(joint)[:-1]
+    first = np.full(len(distinct), len(dates))
+    np.minimum.at(first, joint[starts], starts)
+    return first.take(joint)
+
+
+def period_names(dates: Array, unit: str, numbers: Array) -> list[str]:
+    """The names of periods that `periods` numbered."""
+    if unit == "date":
+        return date_names(dates[numbers])
+    if unit == "week":
+        mondays = (numbers * 7 - 3).astype("M8[D]").tolist()
+        return ["{}-W{:02}".format(*monday.isocalendar()) for monday in mondays]
+    name = {
+        "year": lambda n: f"{1970 + n}",
+        "quarter": lambda n: f"{1970 + n // 4}Q{n % 4 + 1}",
+        "month": lambda n: f"{1970 + n // 12}-{n % 12 + 1:02}",
+        "weekday": lambda n: WEEKDAYS[n],
+        "hour": lambda n: f"{n}",
+    }[unit]
+    return [name(number) for number in numbers.tolist()]  # type: ignore[no-untyped-call]
+
+
+def date_names(dates: Array) -> list[str]:
+    """Dates as text, with as much of the time of day as any of them needs."""
+    if dates.dtype.kind != "M":
+        return [str(date) for date in dates.tolist()]
+    exact = (u for u in ("D", "s", "ms", "us") if (dates.astype(f"M8[{u}]") == dates).all())
+    texts = np.datetime_as_string(dates.astype(f"M8[{next(exact, 'ns')}]")).tolist()
+    return [text.replace("T", " ") for text in texts]
+
+
+def periods_per_year(dates: Array) -> float | None:
+    """How many of these ordered dates make a year. Eras and a single date do not say."""
+    if dates.dtype.kind != "M" or len(dates) < 2 or dates[0] == dates[-1]:
+        return None
+    day = np.timedelta64(1, "D")
+    span = float((dates[-1] - dates[0]) / day)
+    if span > 0.9 * (len(dates) - 1):
+        gaps = np.diff(dates) / day
+        days = dates.astype("M8[D]")
+        working_gaps = np.busday_count(days[:-1], days[1:])
+        if np.mean((gaps > 0.8) & (working_gaps <= 1)) > REGULAR_SHARE:
+            on = np.bincount(periods(dates, "weekday"), minlength=7) / len(dates)
+            sunday_to_thursday = on[4] + on[5] == 0 and len(dates) > 5
+            return 365 if on[5] + on[6] > 0.1 and not sunday_to_thursday else 252
+        for count, shortest, longest in SPACINGS:
+            if np.mean((gaps >= shortest) & (gaps <= longest)) > REGULAR_SHARE:
+                return count
+    return (len(dates) - 1) / span * 365.25

@@ -1,0 +1,55 @@
+"""Class labels and model names, as people write them."""
+
+import numpy as np
+
+from metricforge.arrays import Array
+from metricforge.data.arrow import coded
+from metricforge.data.keys import label_text
+from metricforge.data.table import Column, Table, as_number
+from metricforge.errors import listing
+
+SPELLINGS = {"true": "1", "false": "0", "noaction": "no_action", "hold": "no_action"}
+
+
+def fold(label: str) -> str:
+    """A label without the differences of case and punctuation that people type."""
+    words = label.strip().casefold()
+    return words[:1] + words[1:].replace("-", "_").replace(" ", "_")
+
+
+def label_key(label: object) -> str:
+    """What two labels share if they mean the same: `Buy` and `buy`, or `1`, `1.0` and `True`."""
+    number = as_number(label)
+    key = fold(str(label)) if number is None or number != number else label_text(number)
+    return SPELLINGS.get(key, key)
+
+
+def distinct_labels(table: Table, name: str) -> list[object]:
+    """The labels that a column holds."""
+    labels: list[object] = coded(table.columns[name]).in_use().values.tolist()
+    return labels
+
+
+def class_numbers(table: Table, name: str, keys: tuple[str, ...]) -> Column:
+    """A column of labels as the place of each among `keys`."""
+    column = coded(table.columns[name])
+    assert column.codes is not None
+    places = {"": np.nan} | {key: float(place) for place, key in enumerate(keys)}
+    numbers = np.array([places.get(label_key(v), -1) for v in column.values.tolist()], dtype=float)
+    if (numbers < 0).any():
+        rows = np.flatnonzero(np.append(numbers < 0, False)[column.codes])
+        if len(rows):
+            mend = f"The classes' labels are {listing(keys)}. Add it to classes=, or drop the rows."
+            raise table.refuse(name, "a label outside the classes", rows, mend)
+    return Column(numbers, column.codes)
+
+
+def rows_labelled(table: Table, name: str, label: str) -> Array:
+    """The rows of a long table that belong to one model."""
+    column = coded(table.columns[name])
+    assert column.codes is not None
+    if len(column) and column.codes.min() < 0:
+        rows = np.flatnonzero(column.codes < 0)
+        raise table.refuse(name, "no model's name", rows, "Fill them in or drop those rows.")
+    names = [label_text(value) for value in column.values.tolist()]
+    return np.flatnonzero(column.codes == names.index(label)) if label in names else np.arange(0)

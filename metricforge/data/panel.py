@@ -1,0 +1,92 @@
+"""A table in date order, ready to be cut into blocks. Its columns are not copied."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from metricforge.arrays import Array, Index, is_sorted, run_bounds, stable_sort
+from metricforge.data.arrow import wall_clock
+from metricforge.data.calendar import date_names
+from metricforge.data.keys import (
+    Labels,
+    date_values,
+    missing_dates,
+    ordered_dates,
+    symbol_labels,
+)
+from metricforge.data.table import OFFENDERS_SHOWN, Table
+from metricforge.errors import MetricForgeError
+
+
+@dataclass(frozen=True)
+class Panel:
+    """`dates` are distinct, on the local clock; date i covers `bounds[i]:bounds[i + 1]` of `order`.
+
+    Without a date column each row is a date of its own.
+    """
+
+    table: Table
+    dates: Array
+    bounds: Array
+    order: Array | None
+    symbols: Labels | None
+
+    def rows(self, first_date: int, stop_date: int) -> Index:
+        """The table's rows for a range of dates."""
+        span = slice(int(self.bounds[first_date]), int(self.bounds[stop_date]))
+        return span if self.order is None else self.order[span]
+
+    def repeated_keys(self, rows: Array, dates: Array) -> MetricForgeError:
+        """The error for these rows, each of which has the key of an earlier one."""
+        shown = []
+        first = rows[:OFFENDERS_SHOWN].tolist()
+        for row, key in zip(first, date_names(self.dates[dates[:OFFENDERS_SHOWN]]), strict=True):
+            if self.symbols is not None:
+                key = f"({key}, {self.symbols.names[self.symbols.codes[row]]})"
+            shown.append(f"{key} again at {self.table.place(row)}")
+        mend = (
+            "Keep one row for each date and symbol, or name the model column with model=."
+            if self.symbols is not None
+            else "Name the symbol column with symbol=, or keep one row for each date."
+        )
+        return MetricForgeError(f"Repeated keys in {self.table.label}: {', '.join(shown)}. {mend}")
+
+
+def build_panel(table: Table, date: str | None, symbol: str | None) -> Panel:
+    symbols = None if symbol is None else symbol_labels(table, symbol)
+    if date is None:
+        bounds = np.arange(len(table) + 1)
+        return Panel(table, bounds[:-1], bounds, None, symbols)
+    zone = table.columns[date].zone
+    dates, bounds, order = _in_given_order(table, date) or _sorted(table, date, symbols)
+    return Panel(table, wall_clock(dates, zone), bounds, order, symbols)
+
+
+def _in_given_order(table: Table, name: str) -> tuple[Array, Array, None] | None:
+    column = table.columns[name]
+    keys = column.values if column.codes is None else column.codes
+    keys = keys.view(np.int64) if keys.dtype.kind in "Mm" else keys
+    sample = keys[:: max(1, len(keys) // 64)]
+    if keys.dtype.kind == "O" or not is_sorted(sample):
+        return None
+    bounds = run_bounds(keys)
+    heads = column.take(bounds[:-1])
+    dates = heads.values if heads.codes is None else heads.values[heads.codes]
+    if (dates != dates).any() or (heads.codes is not None and heads.codes.min() < 0):
+        raise missing_dates(table, name)
+    dates = date_values(table, name, dates)
+    return (dates, bounds, None) if (dates[1:] > dates[:-1]).all() else None
+
+
+def _sorted(table: Table, name: str, symbols: Labels | None) -> tuple[Array, Array, Array]:
+    dates = ordered_dates(table, name)
+    # Ordering symbols too makes a full panel a grid, which the engine reduces fastest.
+    width = 1 if symbols is None else len(symbols.values)
+    keys = dates.codes.astype(np.int64)
+    if symbols is not None:
+        keys *= width
+        keys += symbols.codes
+    order, keys = stable_sort(keys, len(dates.values) * width)
+    edges = np.searchsorted(keys, (np.arange(len(dates.values)) * width).astype(keys.dtype))
+    used = np.diff(edges, append=len(keys)) > 0
+    return dates.values[used], np.append(edges[used], len(keys)), order

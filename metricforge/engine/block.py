@@ -1,0 +1,231 @@
+"""A run of whole dates, small enough that its temporaries stay in the processor's cache."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from metricforge.arrays import Array, has_nan, pick, read_only, renumber, run_bounds, stable_sort
+from metricforge.engine.groups import Columns, Groups, Segments
+from metricforge.engine.history import Links, Relay
+from metricforge.engine.job import Binding, ClassNumber, Derived, Earlier, Number, RowKey
+from metricforge.engine.prepared import Prepared
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """A block's rows in parts, with the date that stands for each part and its group."""
+
+    groups: Groups
+    date: Array
+    group: Array
+
+
+class Block:
+    def __init__(self, data: Prepared, number: int, first: int, stop: int, relay: Relay) -> None:
+        self.data, self.number, self.relay = data, number, relay
+        panel = data.panel
+        self.first_date = first
+        self.dates = Segments(panel.bounds[first : stop + 1] - panel.bounds[first])
+        self.size = int(self.dates.bounds[-1])
+        self.table_rows = panel.rows(first, stop)
+        symbols = panel.symbols
+        self.symbols = symbols.take(self.table_rows) if symbols else np.zeros(self.size, np.int8)
+        self.symbol_count = len(symbols.values) if symbols else 1
+        self.extents: dict[Binding, tuple[float, float]] = {}
+        self._values: dict[Binding, tuple[Array, bool]] = {}
+        self._rows: dict[frozenset[Binding], Rows] = {}
+        self._cuts: dict[tuple[RowKey, bool], Cut] = {}
+
+    @cached_property
+    def width(self) -> int | None:
+        """How many symbols each date has, if all have the same ones in the same order."""
+        width, symbols = self.dates.longest, self.symbols
+        if self.dates.shortest < width or not np.array_equal(symbols[width:], symbols[:-width]):
+            return None
+        first = symbols[:width]
+        distinct = (first[1:] > first[:-1]).all() or np.bincount(first).max() == 1
+        return width if distinct else None
+
+    def read(self, binding: Binding) -> Array:
+        return self._checked(binding)[0]
+
+    def _checked(self, binding: Binding) -> tuple[Array, bool]:
+        """A binding's values, and whether any is missing."""
+        if binding not in self._values:
+            values = read_only(self._compute(binding))
+            missing = (
+                self._check(binding, values) if isinstance(binding, Number) else has_nan(values)
+            )
+            self._values[binding] = values, missing
+        return self._values[binding]
+
+    def _compute(self, binding: Binding) -> Array:
+        match binding:
+            case Number() | ClassNumber():
+                return self.data.columns[binding].floats(self.table_rows)
+            case Derived(function, sources, parameters):
+                return function(*map(self.read, sources), *parameters)
+            case Earlier(source, steps):
+                rows, values = self.rows_with((source,)), np.full(self.size, np.nan)
+                if rows.size:
+                    values[rows.index] = rows.look_back(rows.read(source), steps, binding)
+                return values
+
+    def _check(self, binding: Number, values: Array) -> bool:
+        missing = bool(np.isnan(low := values.min()))
+        low, high = np.fmin.reduce(values) if missing else low, np.fmax.reduce(values)
+        self.extents[binding] = low, high
+        if np.isinf(low) or np.isinf(high) or low < binding.low or high > binding.high:
+            table, every = self.data.panel.table, self.data.columns[binding].floats()
+            if np.isinf(every).any():
+                mend = "Replace each with a number, or leave it empty."
+                rows = np.flatnonzero(np.isinf(every))
+                raise table.refuse(binding.column, "an infinite value", rows, mend)
+            rows = np.flatnonzero((every < binding.low) | (every > binding.high))
+            raise table.refuse(binding.column, binding.fault, rows, binding.mend)
+        return missing
+
+    def lacks(self, binding: Binding) -> bool:
+        return self._checked(binding)[1]
+
+    def rows_with(self, required: tuple[Binding, ...]) -> "Rows":
+        """The rows that have all of these, and some weight. Equal sets of rows are one object."""
+        gaps = frozenset(binding for binding in required if self.lacks(binding))
+        if gaps not in self._rows:
+            masks = [~np.isnan(self.read(binding)) for binding in gaps]
+            weight = self.data.job.weight
+            if weight and (self.lacks(weight) or self.extents[weight][0] == 0):
+                masks.append(self.read(weight) != 0)
+            index = np.flatnonzero(np.logical_and.reduce(masks)) if masks else None
+            self._rows[gaps] = Rows(self, index)
+        return self._rows[gaps]
+
+    def release(self) -> None:
+        """Rows refer back to their block; without this its arrays would wait for the collector."""
+        self._rows.clear()
+
+    def cut(self, key: RowKey, each_date: bool) -> Cut:
+        each_date = each_date or "date" in self.data.job.grains[key]
+        if (key, each_date) not in self._cuts:
+            self._cuts[key, each_date] = self._cut(key, each_date)
+        return self._cuts[key, each_date]
+
+    def _cut(self, key: RowKey, each_date: bool) -> Cut:
+        dates = slice(self.first_date, self.first_date + self.dates.size)
+        periods = np.arange(dates.start, dates.stop) if each_date else self.data.periods[key][dates]
+        if not key and each_date:
+            return Cut(self.dates, periods, np.zeros(len(periods), np.int8))
+        if not key:
+            runs = run_bounds(periods)
+            firsts = periods[runs[:-1]]
+            return Cut(Segments(self.dates.bounds[runs]), firsts, np.zeros(len(firsts), np.int8))
+        symbol = self.data.job.symbol
+        codes = (
+            self.symbols if key == (symbol,) else pick(self.data.group_codes[key], self.table_rows)
+        )
+        if each_date and symbol in key:
+            singles = Segments(np.arange(self.size + 1))
+            return Cut(singles, self.dates.spread(periods.astype(np.int32)), codes)
+        low = periods.min()
+        firsts, places = renumber(periods - low, int(periods.max() - low) + 1)
+        if len(firsts) == 1 and key == (symbol,) and (width := self.width):
+            return Cut(Columns(self.dates.size, width), np.full(width, low), codes[:width])
+        count = self.data.groupings[key].size
+        cells = codes if len(firsts) == 1 else self.dates.spread(places * count) + codes
+        if len(firsts) * count <= self.size:
+            kept = np.arange(len(firsts) * count)
+        else:
+            kept, cells = renumber(cells.astype(np.intp), len(firsts) * count)
+        return Cut(Groups(cells, len(kept)), firsts[kept // count] + low, kept % count)
+
+
+class Rows:
+    """The live or the scored rows of a block. Models that score the same rows share them."""
+
+    def __init__(self, block: Block, index: Array | None) -> None:
+        self.block = block
+        self.whole = index is None
+        self.index = slice(None) if index is None else index
+        self.size = block.size if index is None else len(index)
+        self._groups: dict[Groups, Groups] = {}
+        self._links: dict[int, Links] = {}
+        self._keys_checked = False
+
+    def read(self, binding: Binding) -> Array:
+        values = self.block.read(binding)
+        return values if self.whole else read_only(pick(values, self.index))
+
+    def within(self, groups: Groups) -> Groups:
+        """Groups of the whole block, with only these rows."""
+        if isinstance(self.index, slice):
+            return groups
+        if groups not in self._groups:
+            self._groups[groups] = groups.subset(self.index)
+        return self._groups[groups]
+
+    @property
+    def dates(self) -> Groups:
+        return self.within(self.block.dates)
+
+    @cached_property
+    def weights(self) -> Array | None:
+        weight = self.block.data.job.weight
+        if weight is None:
+            return None
+        weights = self.read(weight)
+        if self.block.lacks(weight) and has_nan(weights):
+            rows = self._in_table(np.flatnonzero(np.isnan(weights)))
+            mend = "Give every row a weight; 0 leaves a row out."
+            raise self.block.data.panel.table.refuse(weight.column, "no weight", rows, mend)
+        return weights
+
+    @cached_property
+    def _by_symbol(self) -> tuple[Array, Array]:
+        return stable_sort(pick(self.block.symbols, self.index), self.block.symbol_count)
+
+    def check_keys(self) -> None:
+        block = self.block
+        if self._keys_checked or block.width or block.dates.longest == 1:
+            return
+        self._keys_checked = True
+        rising = np.append(block.symbols[1:] > block.symbols[:-1], True)
+        rising[block.dates.bounds[1:] - 1] = True
+        if rising.all():
+            return
+        order, symbols = self._by_symbol
+        dates = self.dates.codes.take(order)
+        again = np.flatnonzero((symbols[1:] == symbols[:-1]) & (dates[1:] == dates[:-1]))
+        if len(again):
+            rows = np.sort(order[again + 1])
+            dates = self.dates.codes[rows] + block.first_date
+            raise block.data.panel.repeated_keys(self._in_table(rows), dates)
+
+    def look_back(self, values: Array, steps: int, key: Hashable) -> Array:
+        block = self.block
+        if steps not in self._links:
+            if self.whole and block.width:
+                first = block.symbols[: block.width].astype(np.intp)
+                self._links[steps] = Links.of_grid(first, self.size, steps)
+            else:
+                order, symbols = self._by_symbol
+                bounds = run_bounds(symbols)
+                present = symbols[bounds[:-1]].astype(np.intp)
+                self._links[steps] = Links.of_runs(order, bounds, present, steps)
+        return self._links[steps].look_back(values, block.relay, key, block.number)
+
+    def date_numbers(self, key: Hashable) -> Array:
+        """For each row, how many earlier dates had any of these rows."""
+        passed = np.cumsum(self.dates.sizes > 0)
+        with self.block.relay.turn(key, self.block.number) as history:
+            before = history.dates_seen.get(key, 0)
+            history.dates_seen[key] = before + int(passed[-1])
+        return self.dates.spread(passed + (before - 1.0))
+
+    def _in_table(self, rows: Array) -> Array:
+        in_table = self.block.table_rows
+        if isinstance(in_table, slice):
+            in_table = np.arange(in_table.start, in_table.stop)
+        found: Array = in_table[self.index][rows]
+        return found

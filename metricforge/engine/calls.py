@@ -1,0 +1,43 @@
+"""Calling a node's function, and holding its author to the contract."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from metricforge.arrays import read_only
+from metricforge.errors import MetricForgeError
+from metricforge.plan.graph import Level, Node
+
+
+def call(node: Node, args: Sequence[Any], size: int) -> Any:
+    """A read-only array of `size` booleans or float64, unless the node may be anything."""
+    assert node.function is not None
+    try:
+        value = node.function(*args, **node.options)
+    except Exception as error:
+        wrote = "read-only" in str(error)
+        hint = " Its arrays are shared: make a new one instead of writing to them." * wrote
+        raise _fault(node, f"raised {type(error).__name__}: {error}.{hint}") from error
+    if node.any_shape or node.level is Level.CONSTANT:
+        return read_only(value) if isinstance(value, np.ndarray) else value
+    try:
+        array = np.asarray(value)
+    except ValueError:  # a ragged sequence
+        array = np.asarray(None)
+    if array.dtype.kind not in "bfiu":
+        raise _fault(node, f"returned {type(value).__name__} of {array.dtype}, not numbers.")
+    if array.shape != (size,):
+        raise _fault(
+            node,
+            f"returned the shape {array.shape}. It must give one value for each "
+            f"{node.level.value}: here, the shape ({size},).",
+        )
+    if array.dtype.kind != "b" or node.level is Level.GROUP:
+        array = array.astype(np.float64, copy=False)
+    return read_only(array)
+
+
+def _fault(node: Node, what: str) -> MetricForgeError:
+    owner = "the formula" if node.plugin is None else f"in the plugin {node.plugin!r},"
+    return MetricForgeError(f"{owner[0].upper()}{owner[1:]} {node.label!r} {what}")

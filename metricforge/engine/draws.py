@@ -1,0 +1,69 @@
+"""Circular block resamples of a group's dates, as a way of merging their states."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from metricforge.arrays import Array
+from metricforge.engine.groups import Segments
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Resamples of `dates` dates. `starts` is blocks by resamples; the last block may be short."""
+
+    dates: int
+    block: int
+    starts: Array
+    shuffle: Array | None = None  # an order for the dates, for rows that have none in time
+
+    @classmethod
+    def make(
+        cls, dates: int, block: int, resamples: int, seed: tuple[int, int], shuffled: bool
+    ) -> "Draws":
+        random = np.random.default_rng([*seed, dates])
+        starts = random.integers(dates, size=(-(-dates // block), resamples))
+        return cls(dates, block, starts, random.permutation(dates) if shuffled else None)
+
+    def __len__(self) -> int:
+        return int(self.starts.shape[1])
+
+    def some(self, which: slice) -> "Draws":
+        return replace(self, starts=self.starts[:, which])
+
+    def picks(self) -> Array:
+        """The dates of each resample, in order: resamples by dates."""
+        steps = self.starts.T[:, :, None] + np.arange(self.block)
+        picks = steps.reshape(len(self), -1)[:, : self.dates]
+        places = np.arange(self.dates) if self.shuffle is None else self.shuffle
+        return np.concatenate([places, places[: self.block]]).take(picks)
+
+    def counts(self) -> Array:
+        """How often each resample holds each date: resamples by dates."""
+        cells = self.picks() + np.arange(len(self))[:, None] * self.dates
+        return np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
+
+
+@dataclass(frozen=True)
+class Resampled:
+    """Merges `groups` of equal length once for each resample. Resamples vary slowest."""
+
+    groups: Segments
+    draws: Draws
+
+    def sum(self, values: Array) -> Array:
+        draws, rest = self.draws, values.shape[1:]
+        dates, block = draws.dates, draws.block
+        table = np.moveaxis(values.reshape(self.groups.size, dates, *rest), 1, 0).reshape(dates, -1)
+        table = table if draws.shuffle is None else table[draws.shuffle]
+        # A block's total is a difference of running totals, so the work follows the blocks' number.
+        running = np.zeros((dates + block + 1, table.shape[1]))
+        np.cumsum(np.concatenate([table, table[:block]]), axis=0, out=running[1:])
+        whole = running[block : block + dates] - running[:dates]
+        last, short = draws.starts[-1], dates - (len(draws.starts) - 1) * block
+        totals: Array = whole.take(draws.starts[:-1], axis=0).sum(axis=0)
+        totals += running.take(last + short, axis=0) - running.take(last, axis=0)
+        return totals.reshape(-1, *rest)
+
+    def repeat(self, per_group: Array) -> Array:
+        return np.tile(per_group, len(self.draws))

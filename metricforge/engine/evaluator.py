@@ -1,0 +1,106 @@
+"""Computes the row and daily nodes of one block for one track, each node once."""
+
+from typing import Any
+
+import numpy as np
+
+from metricforge.arrays import Array, read_only
+from metricforge.engine import states
+from metricforge.engine.block import Cut, Rows
+from metricforge.engine.calls import call
+from metricforge.engine.job import RowKey, Track
+from metricforge.engine.section import Section
+from metricforge.engine.states import Sample, State
+from metricforge.plan.graph import Level, Node
+
+
+class Evaluator:
+    """Works on `rows`. Nodes of live rows go to `live`, which is itself if no row abstains."""
+
+    def __init__(self, rows: Rows, track: Track, number: int, live: "Evaluator | None") -> None:
+        self.rows, self.track, self._track_number = rows, track, number
+        self._live = live
+        # Keyed by node and by whatever else its value depends on.
+        self._known: dict[tuple[Node, Any], Any] = {}
+
+    def inherit(self, other: "Evaluator") -> None:
+        """Take over what the track before computed from columns that this one shares."""
+        if other.rows is not self.rows or other._live or self._live:
+            return
+        roles, theirs = self.track.roles, other.track.roles
+        changed = {role for role in roles if roles[role] != theirs[role]}
+        changed |= {"horizon"} if self.track.horizon != other.track.horizon else set()
+        self._known = {
+            key: value
+            for key, value in other._known.items()
+            if changed.isdisjoint(key[0].inputs) and not key[0].look_backs
+        }
+
+    def value(self, node: Node, key: RowKey) -> Any:
+        """Ranks are taken within the groups of `key`; other primitives are the same for all keys."""
+        name = (node, key if node.cross_sectional or node.level is Level.DAILY else None)
+        if name not in self._known:
+            self._known[name] = self._compute(node, key)
+        return self._known[name]
+
+    def column(self, node: Node, key: RowKey) -> Array:
+        value = self.value(node, key)
+        return np.full(self.rows.size, float(value)) if node.level is Level.CONSTANT else value
+
+    def state(self, node: Node, key: RowKey, cut: Cut) -> State:
+        if node.live and self._live:
+            return self._live.state(node, key, cut)
+        if (node, cut) not in self._known:
+            groups = self.rows.within(cut.groups)
+            self._known[node, cut] = states.start(node, groups, self._sample(node, key))
+        state: State = self._known[node, cut]
+        return state
+
+    def _sample(self, node: Node, key: RowKey) -> Sample:
+        name = (node, key if node.cross_sectional else None)
+        if name not in self._known:
+            args = [self.column(arg, key) for arg in node.args]
+            finite = [self._is_finite(arg, key) for arg in node.args[: node.options["operands"]]]
+            self._known[name] = states.sample_of(node, args, finite, self.rows.weights)
+        sample: Sample = self._known[name]
+        return sample
+
+    def _is_finite(self, node: Node, key: RowKey) -> bool:
+        name = (node, ("finite", key if node.cross_sectional else None))
+        if name not in self._known:
+            self._known[name] = states.is_finite(self.column(node, key))
+        return bool(self._known[name])
+
+    def _compute(self, node: Node, key: RowKey) -> Any:
+        rows = self.rows
+        if node.level is Level.ROW and not rows.size:
+            return np.empty(0)
+        if node.live and self._live:
+            return read_only(self._live.value(node, key).take(self._places_among_live()))
+        match node.kind:
+            case "call":
+                args = [self.value(arg, key) for arg in node.args]
+                daily = node.level is Level.DAILY
+                return call(
+                    node, args, rows.block.cut(key, True).groups.size if daily else rows.size
+                )
+            case "input":
+                return rows.read(self.track.roles[node.options["role"]])
+            case "constant":
+                return node.options["value"]
+            case "setting":
+                return self.track.horizon
+            case "section":
+                return Section(rows.within(rows.block.cut(key, True).groups), rows.weights)
+            case "finish":
+                state = self.state(node.args[0], key, rows.block.cut(key, True))
+                return read_only(states.finish(node, state))
+        entry = (self._track_number, node.number, key if node.cross_sectional else ())
+        if node.kind == "date_number":
+            return read_only(rows.date_numbers(entry))
+        values = self.value(node.args[0], key)
+        return read_only(rows.look_back(values, node.options["steps"], entry))
+
+    def _places_among_live(self) -> Array:
+        assert self._live is not None
+        return np.flatnonzero(~np.isnan(self._live.rows.read(self.track.prediction)))

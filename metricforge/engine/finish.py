@@ -1,0 +1,102 @@
+"""From a summary to a view's table of values, with the reason for each undefined one."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from metricforge.arrays import Array
+from metricforge.engine.batch import Batch
+from metricforge.engine.views import Layout
+from metricforge.plan.graph import Level, Node, below
+from metricforge.threads import in_order
+
+BATCH_PARTS = 131_072
+NO_ROWS = "no scored rows"
+NO_CALENDAR = "the dates do not say how many make a year: pass periods_per_year"
+NO_REASON = "no rows qualify, or it would divide by zero"
+
+
+@dataclass
+class Finished:
+    """`values` and `notes` are metrics by groups. A note is a place in `texts`; 0 is none."""
+
+    values: Array
+    scored: Array
+    live: Array
+    notes: Array
+    texts: list[str]
+
+
+def finish_view(layout: Layout, periods_per_year: float) -> Finished:
+    plan = layout.job.plan
+    declared = [node.undefined for node in plan.nodes if node.undefined]
+    texts = ["", NO_ROWS, NO_CALENDAR, NO_REASON, *layout.track.absent.values(), *declared]
+    shape = (len(plan.outputs), layout.size)
+    counts = np.zeros((2, layout.size), dtype=np.int64)
+    done = Finished(np.empty(shape), counts[0], counts[1], np.zeros(shape, np.int16), texts)
+
+    def work(groups: slice) -> None:
+        with np.errstate(all="ignore"):
+            batch = Batch(layout, groups, periods_per_year)
+            if layout.size == 1:
+                _sort_side_by_side(batch)
+            values = done.values[:, groups] = batch.numbers(plan.outputs)
+            done.scored[groups] = batch.value(plan.scored_rows)[0]
+            done.live[groups] = batch.value(plan.live_rows)[0]
+        for row in np.flatnonzero(np.isnan(values).any(axis=1)):
+            notes = done.notes[row, groups]
+            unexplained = np.isnan(values[row])
+            for text, applies in _reasons(batch, plan.outputs[row]):
+                notes[unexplained & applies] = texts.index(text)
+                unexplained &= ~applies
+
+    for _ in in_order(work, _batches(layout), layout.job.threads):
+        pass
+    return done
+
+
+def _batches(layout: Layout) -> list[slice]:
+    if not layout.size:
+        return []
+    kept = layout.kept
+    tables = [parts for parts in (kept.states, kept.daily, kept.rows) if parts is not None]
+    costs = np.maximum.reduce([layout.members(parts).sizes for parts in tables])
+    if kept.daily is not None:  # a short series is padded to the longest in its batch
+        costs = np.maximum(costs, layout.members(kept.daily).sizes.max() // 16)
+    totals = np.cumsum(costs + 4)
+    edges = np.searchsorted(totals, np.arange(BATCH_PARTS, totals[-1], BATCH_PARTS), "right")
+    return [slice(*pair) for pair in pairwise(np.unique([0, *edges, layout.size]).tolist())]
+
+
+def _sort_side_by_side(batch: Batch) -> None:
+    """One large group is one batch, so its sorts, and what is made of each, share the threads."""
+    job = batch.layout.job
+    sorts = [n for n in job.plan.nodes if n.kind == "sorted" and n.options["over"] is Level.ROW]
+    if len(sorts) < 2 or batch.rows.size < BATCH_PARTS:
+        return
+
+    def work(sort: Node) -> None:
+        with np.errstate(all="ignore"):
+            for node in job.plan.nodes:
+                if node.args == (sort,):
+                    batch.value(node)
+        batch.forget(sort)
+
+    for _ in in_order(work, sorts, job.threads):
+        pass
+
+
+def _reasons(batch: Batch, metric: Node) -> list[tuple[str, Array]]:
+    """Why a metric may be undefined, the deepest cause first, and in which groups each holds."""
+    layout, everywhere = batch.layout, np.ones(batch.size, dtype=bool)
+    reasons = [(NO_ROWS, batch.value(layout.job.plan.scored_rows)[0] == 0)]
+    reasons += [
+        (why, everywhere) for role, why in layout.track.absent.items() if role in metric.inputs
+    ]
+    if "periods_per_year" in metric.inputs and np.isnan(batch.periods_per_year):
+        reasons.append((NO_CALENDAR, everywhere))
+    for node in below([metric]):
+        if node.undefined and node.level is Level.GROUP and not node.any_shape:
+            reasons.append((node.undefined, ~np.isfinite(batch.value(node))))
+    return [*reasons, (NO_REASON, everywhere)]

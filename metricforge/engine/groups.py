@@ -1,0 +1,139 @@
+"""Ways in which the elements of an array fall into groups, each with its fastest reduction."""
+
+from functools import cached_property
+
+import numpy as np
+
+from metricforge.arrays import Array, bounds_of
+
+
+class Groups:
+    """Any assignment: element i is in group `codes[i]`. The subclasses are special cases."""
+
+    def __init__(self, codes: Array, size: int) -> None:
+        self.codes = codes.astype(np.intp, copy=False)
+        self.size = size
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.codes, minlength=self.size)
+
+    def sum(self, values: Array) -> Array:
+        """Each group's total, as float64."""
+        totals = np.zeros((self.size, *values.shape[1:]))
+        np.add.at(totals, self.codes, values.astype(np.float64, copy=False))
+        return totals
+
+    def maximum(self, values: Array) -> Array:
+        """Each group's highest value that is not NaN; NaN if it has none."""
+        highest = np.full(self.size, np.nan)
+        np.fmax.at(highest, self.codes, values)
+        return highest
+
+    def spread(self, per_group: Array) -> Array:
+        """For each element, its group's value."""
+        return per_group.take(self.codes)
+
+    def subset(self, index: Array) -> "Groups":
+        """The same groups, with only the elements at these ascending positions."""
+        return Groups(self.codes.take(index), self.size)
+
+
+class Segments(Groups):
+    """Group g is the stretch `bounds[g]:bounds[g + 1]`, which may be empty."""
+
+    def __init__(self, bounds: Array) -> None:
+        self.bounds = bounds
+        self.starts = bounds[:-1]
+        self.size = len(bounds) - 1
+        self.sizes = bounds[1:] - bounds[:-1]
+        self.shortest = int(self.sizes.min())
+        self.longest = int(self.sizes.max())
+        self.singletons = self.shortest == self.longest == 1
+
+    @classmethod
+    def of(cls, sizes: Array) -> "Segments":
+        return cls(bounds_of(sizes))
+
+    @cached_property
+    def codes(self) -> Array:  # type: ignore[override]
+        return self.spread(np.arange(self.size))
+
+    @cached_property
+    def positions(self) -> Array:
+        """Each element's place within its group, as float64."""
+        places = np.arange(self.bounds[-1], dtype=np.float64)
+        if self.size > 1:
+            places -= self.spread(self.starts.astype(np.float64))
+        return places
+
+    def sum(self, values: Array) -> Array:
+        if self.singletons:
+            return values.astype(np.float64, copy=False)
+        if values.dtype.kind == "b":
+            return self._reduce(np.add, values.view(np.uint8), 0, _counter(self.longest))
+        return self._reduce(np.add, values, 0, np.float64)
+
+    def maximum(self, values: Array) -> Array:
+        return values if self.singletons else self._reduce(np.fmax, values, np.nan, np.float64)
+
+    def _reduce(self, ufunc: np.ufunc, values: Array, empty: float, dtype: type) -> Array:
+        if self.shortest:
+            return ufunc.reduceat(values, self.starts, dtype=dtype).astype(np.float64, copy=False)
+        reduced = np.full((self.size, *values.shape[1:]), float(empty))
+        filled = np.flatnonzero(self.sizes)  # reduceat gives an empty stretch its neighbour's value
+        reduced[filled] = ufunc.reduceat(values, self.starts[filled], dtype=dtype)
+        return reduced
+
+    def spread(self, per_group: Array) -> Array:
+        return per_group if self.singletons else np.repeat(per_group, self.sizes)
+
+    def subset(self, index: Array) -> "Segments":
+        if self.size * 16 < len(index):
+            return Segments(np.searchsorted(index, self.bounds))
+        return Segments.of(np.bincount(self.codes.take(index), minlength=self.size))
+
+    def cumsum(self, values: Array) -> Array:
+        """The running total within each group."""
+        if self.size == 1:
+            return np.cumsum(values, dtype=np.float64)
+        # One running total serves all groups. Scaling each by a power of two is exact, and keeps
+        # a group of large values from swallowing the digits of the next.
+        scale = self.spread(np.ldexp(1.0, np.frexp(self.sum(np.abs(values)))[1]))
+        running = np.zeros(len(values) + 1)
+        np.cumsum(values / scale, out=running[1:])
+        totals: Array = (running[1:] - self.spread(running[self.starts])) * scale
+        return totals
+
+
+class Columns(Groups):
+    """The elements form a table `size` wide, and each of its columns is a group."""
+
+    def __init__(self, height: int, size: int) -> None:
+        self.height = height
+        self.size = size
+        self.sizes = np.full(size, height)
+
+    @cached_property
+    def codes(self) -> Array:  # type: ignore[override]
+        return self.spread(np.arange(self.size))
+
+    def sum(self, values: Array) -> Array:
+        table = values.reshape(self.height, self.size, *values.shape[1:])
+        if values.dtype.kind == "b":
+            counts: Array = table.view(np.uint8).sum(axis=0, dtype=_counter(self.height))
+            return counts.astype(np.float64)
+        totals: Array = table.sum(axis=0, dtype=np.float64)
+        return totals
+
+    def maximum(self, values: Array) -> Array:
+        highest: Array = np.fmax.reduce(values.reshape(self.height, self.size), axis=0)
+        return highest
+
+    def spread(self, per_group: Array) -> Array:
+        return np.tile(per_group, self.height)
+
+
+def _counter(most: int) -> type:
+    """The narrowest type that can count this far: narrow sums are several times faster."""
+    return np.min_scalar_type(most).type

@@ -1,0 +1,116 @@
+"""Looking back at a symbol's earlier rows, across the edges of blocks and of partitions."""
+
+import threading
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from metricforge.arrays import Array, Index, pick
+
+
+@dataclass
+class History:
+    """What the rows so far leave for later ones.
+
+    `recent` has, for each look-back, every symbol's latest values: steps by symbols, oldest first.
+    `dates_seen` has, for each `date_number`, how many dates have passed.
+    """
+
+    symbols: list[str] = field(default_factory=list)
+    recent: dict[Hashable, Array] = field(default_factory=dict)
+    dates_seen: dict[Hashable, int] = field(default_factory=dict)
+
+    def lead_with(self, symbols: list[str]) -> None:
+        """Put these symbols first and in this order, so that a panel's codes index the arrays."""
+        if self.symbols[: len(symbols)] == symbols:
+            return
+        if self.symbols:
+            places = {symbol: i for i, symbol in enumerate(self.symbols)}
+            leading = set(symbols)
+            symbols = [*symbols, *(symbol for symbol in self.symbols if symbol not in leading)]
+            old = np.array([places.get(symbol, -1) for symbol in symbols])
+            for key, values in self.recent.items():
+                self.recent[key] = np.where(old < 0, np.nan, values.take(old, axis=1))
+        self.symbols = symbols
+
+    def recent_values(self, key: Hashable, steps: int) -> Array:
+        if key not in self.recent:
+            self.recent[key] = np.full((steps, len(self.symbols)), np.nan)
+        return self.recent[key]
+
+
+class Relay:
+    """Lets blocks on several threads use each entry of the history in date order."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self._changed = threading.Condition()
+        self._next: dict[Hashable, int] = {}
+        self._finished: set[int] = set()
+
+    @contextmanager
+    def turn(self, key: Hashable, block: int) -> Iterator[History]:
+        with self._changed:
+            while (due := self._next.get(key, 0)) < block:
+                if due in self._finished:  # it had no rows for this entry, or it failed
+                    self._next[key] = due + 1
+                else:
+                    self._changed.wait()
+        yield self.history
+        with self._changed:
+            self._next[key] = block + 1
+            self._changed.notify_all()
+
+    def finish(self, block: int) -> None:
+        with self._changed:
+            self._finished.add(block)
+            self._changed.notify_all()
+
+
+@dataclass(frozen=True)
+class Links:
+    """Where a block's rows find their earlier values.
+
+    Lay the recent values of `symbols` before the block's own. Then `source` picks each row's
+    earlier value from that array, and `latest` picks the new recent values.
+    """
+
+    steps: int
+    symbols: Array
+    source: Index
+    latest: Index
+
+    @classmethod
+    def of_grid(cls, first_date: Array, rows: int, steps: int) -> "Links":
+        """Every date has the same symbols in the same order."""
+        return cls(steps, first_date, slice(rows), slice(rows, None))
+
+    @classmethod
+    def of_runs(cls, order: Array, bounds: Array, symbols: Array, steps: int) -> "Links":
+        """`order` lists the rows by symbol and then date; each symbol has a run within `bounds`."""
+        width, starts, sizes = len(symbols), bounds[:-1], np.diff(bounds)
+        step, run = np.arange(steps)[:, None], np.arange(width)
+        own = order + steps * width
+        earlier = np.empty_like(own)
+        earlier[steps:] = own[:-steps]
+        opening = step < sizes
+        earlier[(starts + step)[opening]] = (step * width + run)[opening]
+        source = np.empty_like(own)
+        source[order] = earlier
+        reach = sizes + step
+        from_block = own.take((starts + reach - steps).clip(min=0))
+        latest = np.where(reach >= steps, from_block, reach * width + run)
+        return cls(steps, symbols, source, latest.ravel())
+
+    def look_back(self, values: Array, relay: Relay, key: Hashable, block: int) -> Array:
+        lead = self.steps * len(self.symbols)
+        joined = np.empty(lead + len(values))
+        joined[lead:] = values
+        with relay.turn(key, block) as history:
+            recent = history.recent_values(key, self.steps)
+            joined[:lead] = recent.take(self.symbols, axis=1).ravel()
+            for step, latest in enumerate(pick(joined, self.latest).reshape(self.steps, -1)):
+                recent[step][self.symbols] = latest
+        return pick(joined, self.source)

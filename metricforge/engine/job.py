@@ -1,0 +1,141 @@
+"""What the engine is asked to do. A job holds no data, so it can be sent to a worker."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from metricforge.arrays import Array
+from metricforge.files.source import Kind
+from metricforge.plan.plan import Plan
+
+BLOCK_ROWS = 100_000
+
+# The columns whose values split a date's rows into groups. The overall view has none.
+RowKey: TypeAlias = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Number:
+    """A column of finite numbers, within `low` and `high`."""
+
+    column: str
+    low: float = -np.inf
+    high: float = np.inf
+    fault: str = ""
+    mend: str = ""
+
+
+@dataclass(frozen=True)
+class ClassNumber:
+    """A column of labels, read as the place of each one's class."""
+
+    column: str
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A row-by-row function of other bindings."""
+
+    function: Callable[..., Array]
+    sources: tuple["Binding", ...]
+    parameters: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The same symbol's value, `steps` of its values ago."""
+
+    source: "Binding"
+    steps: int
+
+
+Binding: TypeAlias = Number | ClassNumber | Derived | Earlier
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One model against one outcome: which column plays each role of the plan."""
+
+    name: str
+    roles: dict[str, Binding]
+    required: tuple[Binding, ...]  # a row is live if it has all of these
+    prediction: Binding  # and scored if it has this too
+    horizon: int = 1
+    absent: dict[str, str] = field(default_factory=dict)  # roles with no values, and why
+    overall_only: bool = False
+
+
+@dataclass(frozen=True)
+class View:
+    """One table of a result. Its `keys` are calendar units and columns, in the user's order."""
+
+    name: str
+    keys: tuple[str, ...] = ()
+    columns: RowKey = ()
+    window: int | None = None
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        return tuple(key for key in self.keys if key not in self.columns)
+
+
+OVERALL = View("all")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    plan: Plan
+    tracks: tuple[Track, ...]
+    date: str | None
+    symbol: str | None
+    weight: Number | None
+    views: tuple[View, ...] = (OVERALL,)
+    keep_dates: bool = False  # resampling needs every state for each date
+    only: tuple[str, str] | None = None  # a long table's model column, and the model
+    threads: int = 1
+    block_rows: int = BLOCK_ROWS
+
+    @cached_property
+    def grains(self) -> dict[RowKey, tuple[str, ...]]:
+        """For each row key, the calendar units that its states must keep apart."""
+        grains: dict[RowKey, tuple[str, ...]] = {(): ()}
+        for view in self.views:
+            units = ("date",) if self.keep_dates or view.window else view.units
+            grains[view.columns] = tuple(dict.fromkeys(grains.get(view.columns, ()) + units))
+        return grains
+
+    def keys_of(self, track: Track) -> list[RowKey]:
+        return [()] if track.overall_only else list(self.grains)
+
+    @cached_property
+    def bindings(self) -> list[Binding]:
+        """Every binding in use, with those that they are made from."""
+        roots = [b for t in self.tracks for b in (*t.required, t.prediction, *t.roles.values())]
+        roots += [self.weight] if self.weight else []
+        return list(dict.fromkeys(found for root in roots for found in within(root)))
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        """The columns to read."""
+        kinds: dict[str, Kind] = {name: "label" for key in self.grains for name in key}
+        for binding in self.bindings:
+            if isinstance(binding, Number):
+                kinds[binding.column] = "number"
+            elif isinstance(binding, ClassNumber):
+                kinds.setdefault(binding.column, "label")
+        keys: list[tuple[str | None, Kind]] = [(self.date, "date"), (self.symbol, "text")]
+        keys += [(self.only[0], "text")] if self.only else []
+        return kinds | {name: kind for name, kind in keys if name is not None}
+
+
+def within(binding: Binding) -> Iterator[Binding]:
+    yield binding
+    if isinstance(binding, Earlier):
+        yield from within(binding.source)
+    elif isinstance(binding, Derived):
+        for source in binding.sources:
+            yield from within(source)

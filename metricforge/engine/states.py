@@ -1,0 +1,244 @@
+"""Mergeable states. Each is a tuple of arrays with one element for each group.
+
+`start` makes them from values, `merge` unites groups, and `finish` gives the reduction's value.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from metricforge.arrays import Array
+from metricforge.engine.groups import Groups
+from metricforge.errors import MetricForgeError
+from metricforge.plan.graph import Level, Node
+from metricforge.plugin.requests import ratio
+
+State: TypeAlias = tuple[Array, ...]
+
+# A spread this small beside the numbers that it came from is their rounding, not a signal.
+CANCELLATION = 1e-14
+DAILY_ROUNDING = 1e-13
+
+
+class Merger(Protocol):
+    """Unites parts. Each part belongs to one of `groups`, which may have many outputs."""
+
+    @property
+    def groups(self) -> Groups: ...
+    def sum(self, values: Array) -> Array: ...
+    def repeat(self, per_group: Array) -> Array: ...
+
+
+@dataclass(frozen=True)
+class Once:
+    """Takes each part once."""
+
+    groups: Groups
+
+    def sum(self, values: Array) -> Array:
+        return self.groups.sum(values)
+
+    def repeat(self, per_group: Array) -> Array:
+        return per_group
+
+
+class Sample:
+    """The values that one state reduces, and which of them count."""
+
+    def __init__(
+        self, operands: Sequence[Array], mask: Array | None, weights: Array | None, finite: bool
+    ) -> None:
+        self.operands = operands
+        self.mask = mask
+        self.weights = weights
+        self._finite = finite
+
+    @cached_property
+    def _factor(self) -> Array | None:
+        if self.weights is None or self.mask is None:
+            return self.mask if self.weights is None else self.weights
+        factor: Array = self.weights * self.mask
+        return factor
+
+    def count(self, groups: Groups) -> Array:
+        factor = self._factor
+        return groups.sizes.astype(np.float64) if factor is None else groups.sum(factor)
+
+    @cached_property
+    def terms(self) -> Array:
+        """What each row adds to a sum. Multiplying by a mask is far faster than indexing by it."""
+        values = self.operands[0]
+        if not self._finite and self.mask is not None:
+            values = values.copy()
+            values[np.flatnonzero(~self.mask)] = 0
+            return values if self.weights is None else values * self.weights
+        return values if self._factor is None else values * self._factor
+
+    def kept(self, groups: Groups) -> tuple[Groups, list[Array], Array | None]:
+        """The groups, operands and weights without the rows that do not count."""
+        operands = [values.astype(np.float64, copy=False) for values in self.operands]
+        if self.mask is None:
+            return groups, operands, self.weights
+        index = np.flatnonzero(self.mask)
+        weights = None if self.weights is None else self.weights.take(index)
+        return groups.subset(index), [values.take(index) for values in operands], weights
+
+
+def is_finite(values: Array) -> bool:
+    return values.dtype.kind != "f" or bool(np.isfinite(np.add.reduce(values)))
+
+
+def sample_of(node: Node, args: list[Array], finite: list[bool], weights: Array | None) -> Sample:
+    """`args` are the values of a state's or a sort's operands, and then of its `where`."""
+    count = node.options["operands"]
+    mask = None
+    if args[count:]:
+        mask = args[count] if args[count].dtype.kind == "b" else np.abs(args[count]) > 0
+    for values, is_whole in zip(args[:count], finite, strict=False):
+        if not is_whole:
+            mask = values == values if mask is None else mask & (values == values)
+    weights = weights if node.options.get("weighted", True) else None
+    return Sample(args[:count], mask, weights, all(finite[:count]))
+
+
+class Sums:
+    """(count, total), or the count alone."""
+
+    def start(self, node: Node, groups: Groups, sample: Sample) -> State:
+        count = sample.count(groups)
+        return (count, groups.sum(sample.terms)) if sample.operands else (count,)
+
+    def merge(self, merger: Merger, state: State) -> State:
+        return tuple(merger.sum(part) for part in state)
+
+    def finish(self, node: Node, state: State) -> Array:
+        what = node.options["what"]
+        return state[0] if what == "count" else state[1] if what == "sum" else ratio(*state[::-1])
+
+
+class Tally(Sums):
+    """(counts by bin,)"""
+
+    def start(self, node: Node, groups: Groups, sample: Sample) -> State:
+        bins = node.options["bins"]
+        groups, (values,), weights = sample.kept(groups)
+        if len(values) and not 0 <= values.min() <= values.max() < bins:
+            raise MetricForgeError(f"{node.label} has a value outside its {bins} bins.")
+        cells = values.astype(np.intp)
+        if groups.size > 1:
+            cells += groups.spread(np.arange(groups.size) * bins)
+        counts = np.bincount(cells, weights, groups.size * bins)
+        return (counts.reshape(groups.size, bins).astype(np.float64, copy=False),)
+
+    def finish(self, node: Node, state: State) -> Array:
+        return state[0]
+
+
+class Extremes:
+    """(highest, highest of the negatives)"""
+
+    def start(self, node: Node, groups: Groups, sample: Sample) -> State:
+        groups, (values,), _ = sample.kept(groups)
+        return groups.maximum(values), groups.maximum(-values)
+
+    def merge(self, merger: Merger, state: State) -> State:
+        return tuple(merger.repeat(merger.groups.maximum(part)) for part in state)
+
+    def finish(self, node: Node, state: State) -> Array:
+        return state[0] if node.options["what"] == "max" else -state[1]
+
+
+class Moments:
+    """(count, *centres, *sums, *products) of one or two operands, measured from their centres.
+
+    A centre starts as one of the group's own values, so constant input sums to exactly 0, and a
+    large offset costs no digits.
+    """
+
+    def start(self, node: Node, groups: Groups, sample: Sample) -> State:
+        count = sample.count(groups)
+        groups, operands, weights = sample.kept(groups)
+        centres = [groups.maximum(values) for values in operands]
+        offsets = [v - groups.spread(c) for v, c in zip(operands, centres, strict=True)]
+        weighted = offsets if weights is None else [offset * weights for offset in offsets]
+        products = [groups.sum(weighted[a] * offsets[b]) for a, b in _pairs(len(operands))]
+        return (count, *centres, *map(groups.sum, weighted), *products)
+
+    def merge(self, merger: Merger, state: State) -> State:
+        count, centres, sums, products = _fields(state)
+        groups = merger.groups
+        total, empty = groups.sum(count), np.flatnonzero(count == 0)
+
+        def distance(centre: Array, target: Array) -> Array:
+            shift: Array = centre - groups.spread(target)
+            shift[empty] = 0
+            return shift
+
+        means, shifts = [], []
+        for centre, own in zip(centres, sums, strict=True):
+            top = groups.maximum(centre)
+            means.append(top + groups.sum(count * distance(centre, top) + own) / total)
+            shifts.append(distance(centre, means[-1]))
+        moved = [own + count * shift for own, shift in zip(sums, shifts, strict=True)]
+        crossed = [
+            product + shifts[a] * moved[b] + shifts[b] * sums[a]
+            for product, (a, b) in zip(products, _pairs(len(centres)), strict=True)
+        ]
+        return (merger.sum(count), *map(merger.repeat, means), *map(merger.sum, moved + crossed))
+
+    def finish(self, node: Node, state: State) -> Array:
+        count, centres, sums, products = _fields(state)
+        rounding = DAILY_ROUNDING if node.args[0].options["over"] is Level.DAILY else 0.0
+        spreads = []
+        for centre, own, square in zip(centres, sums, products[::2], strict=True):
+            spread = square - own * own / count
+            noise = CANCELLATION * square
+            if rounding:
+                noise += count * (rounding * centre) ** 2
+            spreads.append(spread * (spread > noise) + 0.0)
+        what = node.options["what"]
+        joint = spreads[0]
+        if len(centres) == 2:
+            scale = np.sqrt(spreads[0]) * np.sqrt(spreads[1])
+            joint = (products[1] - sums[0] * sums[1] / count) * (scale > 0)
+            if what == "correlation":
+                return np.clip(ratio(joint, scale), -1, 1)
+        variance = ratio(joint, np.maximum(count - node.options["ddof"], 0))
+        return np.sqrt(variance) if what == "std" else variance
+
+
+def _pairs(operands: int) -> list[tuple[int, int]]:
+    return list(combinations_with_replacement(range(operands), 2))
+
+
+def _fields(state: State) -> tuple[Array, State, State, State]:
+    k = 1 if len(state) == 4 else 2
+    return state[0], state[1 : 1 + k], state[1 + k : 1 + 2 * k], state[1 + 2 * k :]
+
+
+_KINDS: dict[str, Any] = {
+    "sums": Sums(),
+    "tally": Tally(),
+    "extremes": Extremes(),
+    "moments": Moments(),
+}
+
+
+def start(node: Node, groups: Groups, sample: Sample) -> State:
+    state: State = _KINDS[node.options["state"]].start(node, groups, sample)
+    return state
+
+
+def merge(node: Node, merger: Merger, state: State) -> State:
+    merged: State = _KINDS[node.options["state"]].merge(merger, state)
+    return merged
+
+
+def finish(node: Node, state: State) -> Array:
+    """`node` is the finish; its one arg is the state."""
+    value: Array = _KINDS[node.args[0].options["state"]].finish(node, state)
+    return value

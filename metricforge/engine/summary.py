@@ -1,0 +1,181 @@
+"""What a scan keeps of the rows. Summaries of consecutive stretches of dates merge into one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from metricforge.arrays import Array, Index, bounds_of, pick, renumber
+from metricforge.data.calendar import joint_periods
+from metricforge.data.keys import Labels
+from metricforge.engine import states
+from metricforge.engine.groups import Columns, Groups
+from metricforge.engine.job import Job, RowKey
+from metricforge.engine.prepared import Grouping, cross
+from metricforge.engine.states import Once, State
+from metricforge.plan.plan import Plan
+
+WEIGHTS = -1  # where whole rows keep their weights, beside the nodes' numbers
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A table of arrays by node number. Each part has a group, and a date that stands for it."""
+
+    date: Array
+    group: Array
+    columns: dict[int, State]
+
+    def __len__(self) -> int:
+        return len(self.date)
+
+    def take(self, index: Index) -> "Parts":
+        columns = {n: tuple(pick(a, index) for a in state) for n, state in self.columns.items()}
+        return Parts(pick(self.date, index), pick(self.group, index), columns)
+
+    @staticmethod
+    def joined(pieces: Sequence["Parts"]) -> "Parts":
+        if len(pieces) == 1:
+            return pieces[0]
+        columns = {
+            n: tuple(map(np.concatenate, zip(*(p.columns[n] for p in pieces), strict=True)))
+            for n in pieces[0].columns
+        }
+        date = np.concatenate([piece.date for piece in pieces])
+        return Parts(date, np.concatenate([piece.group for piece in pieces]), columns)
+
+
+@dataclass(frozen=True)
+class Kept:
+    """For one track and row key: states, and daily values and whole rows if the plan has any."""
+
+    states: Parts
+    daily: Parts | None
+    rows: Parts | None
+
+
+class Gatherer:
+    """Collects `Kept` pieces in date order, merging states as they come so that they stay few."""
+
+    def __init__(self, plan: Plan, groups: int, merges: bool) -> None:
+        self._plan, self._groups, self._merges = plan, groups, merges
+        self._states: list[Parts] = []
+        self._daily: list[Parts] = []
+        self._rows: list[Parts] = []
+
+    def add(self, kept: Kept) -> None:
+        self._states.append(kept.states)
+        self._daily += [] if kept.daily is None else [kept.daily]
+        self._rows += [] if kept.rows is None else [kept.rows]
+        if self._merges and len(self._states) % 16 == 0:
+            if sum(map(len, self._states)) > 2 * len(self._states[0]):
+                self._states = [self._merged()]
+
+    def _merged(self) -> Parts:
+        first, every = self._states[0], Parts.joined(self._states)
+        if not self._merges or not len(every):
+            return every
+        if all(
+            np.array_equal(p.group, first.group) and np.array_equal(p.date, first.date)
+            for p in self._states
+        ):
+            groups: Groups = Columns(len(self._states), len(first))
+            date, group = first.date, first.group
+        else:
+            cells = every.date.astype(np.int64) * self._groups + every.group
+            distinct, codes = renumber(cells, int(cells.max()) + 1)
+            groups = Groups(codes, len(distinct))
+            date, group = np.divmod(distinct, self._groups)
+        with np.errstate(all="ignore"):
+            columns = {
+                node.number: states.merge(node, Once(groups), every.columns[node.number])
+                for node in self._plan.group_states
+            }
+        return Parts(date, group, columns)
+
+    def gathered(self) -> Kept:
+        daily, rows = (Parts.joined(p) if p else None for p in (self._daily, self._rows))
+        self._daily, self._rows = [], []
+        return Kept(self._merged(), daily, rows)
+
+
+def gatherers(job: Job, groupings: dict[RowKey, Grouping]) -> dict[tuple[int, RowKey], Gatherer]:
+    return {
+        (number, key): Gatherer(
+            job.plan, groupings[key].size, bool(key) and "date" not in job.grains[key]
+        )
+        for number, track in enumerate(job.tracks)
+        for key in job.keys_of(track)
+    }
+
+
+@dataclass(frozen=True)
+class Summary:
+    dates: Array
+    rows: int
+    groupings: dict[RowKey, Grouping]
+    kept: dict[tuple[int, RowKey], Kept]  # by track's number and row key
+    extents: Array  # each track's lowest and highest prediction
+    persistence: float = 0.0  # how alike a symbol's outcomes are, `horizon` dates apart
+    notes: list[str] = field(default_factory=list)
+
+
+def merge_summaries(job: Job, summaries: Sequence[Summary]) -> Summary:
+    """One summary from those of consecutive stretches of whole dates, earliest first."""
+    if len(summaries) == 1:
+        return summaries[0]
+    dates = np.concatenate([summary.dates for summary in summaries])
+    dates = np.arange(len(dates)) if job.date is None else dates
+    offsets = bounds_of(np.array([len(summary.dates) for summary in summaries]))
+    groupings, recodings = {}, {}
+    for key in job.grains:
+        groupings[key], recodings[key] = _united([s.groupings[key] for s in summaries])
+    periods = {key: joint_periods(dates, units) for key, units in job.grains.items()}
+    kept = {}
+    for (track, key), gatherer in gatherers(job, groupings).items():
+        for summary, offset, codes in zip(summaries, offsets, recodings[key], strict=False):
+            own = summary.kept[track, key]
+            moved = [
+                None if p is None else Parts(_later(p.date, offset), codes.take(p.group), p.columns)
+                for p in (own.states, own.daily, own.rows)
+            ]
+            assert moved[0] is not None
+            merged = Parts(periods[key].take(moved[0].date), moved[0].group, moved[0].columns)
+            gatherer.add(Kept(merged, moved[1], moved[2]))
+        kept[track, key] = gatherer.gathered()
+    return Summary(
+        dates,
+        sum(summary.rows for summary in summaries),
+        groupings,
+        kept,
+        widest([summary.extents for summary in summaries]),
+        summaries[0].persistence,
+        list(dict.fromkeys(note for summary in summaries for note in summary.notes)),
+    )
+
+
+def widest(extents: Sequence[Array]) -> Array:
+    stacked = np.stack(extents)
+    return np.stack([np.fmin.reduce(stacked[..., 0]), np.fmax.reduce(stacked[..., 1])], axis=-1)
+
+
+def _later(dates: Array, offset: int) -> Array:
+    return (dates + offset).astype(np.int32)
+
+
+def _united(groupings: list[Grouping]) -> tuple[Grouping, list[Array]]:
+    """The groups of all, and for each grouping its groups' new codes."""
+    if not groupings[0].parts:
+        return groupings[0], [np.zeros(1, np.int8)] * len(groupings)
+    columns = []
+    for pieces in zip(*(grouping.parts for grouping in groupings), strict=True):
+        places: dict[str, int] = {}
+        codes = [
+            np.array([places.setdefault(name, len(places)) for name in piece.names])[piece.codes]
+            for piece in pieces
+        ]
+        names = np.array(list(places), dtype=object)
+        columns.append(Labels(np.concatenate(codes), names, pieces[0].ordered))
+    joint, united = cross(columns)
+    ends = np.cumsum([grouping.size for grouping in groupings])
+    return united, np.split(joint.astype(np.int32), ends[:-1])

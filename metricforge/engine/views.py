@@ -1,0 +1,149 @@
+"""Which parts of a summary make up each group of a view."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from metricforge.arrays import Array, Index, is_sorted, pick, ranges, renumber, stable_sort
+from metricforge.data import calendar
+from metricforge.engine.groups import Segments
+from metricforge.engine.job import Job, View
+from metricforge.engine.summary import Kept, Parts, Summary
+from metricforge.errors import MetricForgeError
+
+MAX_VALUES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Members:
+    """Group g has the parts `order[starts[g]:stops[g]]`, in date order. Groups may overlap."""
+
+    order: Array | None
+    starts: Array
+    stops: Array
+
+    @cached_property
+    def sizes(self) -> Array:
+        sizes: Array = self.stops - self.starts
+        return sizes
+
+    def of(self, groups: Index) -> tuple[Index, Segments]:
+        """The parts of these groups end to end, and where each group's lie."""
+        index = ranges(self.starts[groups], self.stops[groups])
+        return index if self.order is None else pick(self.order, index), Segments.of(
+            self.sizes[groups]
+        )
+
+
+class Layout:
+    """The groups of one view for one track."""
+
+    size: int
+
+    def __init__(self, job: Job, summary: Summary, track: int, view: View) -> None:
+        self.job, self.summary, self.view = job, summary, view
+        self.track = job.tracks[track]
+        self.kept: Kept = summary.kept[track, view.columns]
+        self._members: dict[int, Members] = {}
+
+    def members(self, parts: Parts) -> Members:
+        if id(parts) not in self._members:
+            self._members[id(parts)] = self._find(parts)
+        return self._members[id(parts)]
+
+    def _find(self, parts: Parts) -> Members:
+        raise NotImplementedError
+
+    def named(self) -> tuple[list[str], Index]:
+        """The groups' names as a table lists them, and the groups in that order."""
+        raise NotImplementedError
+
+
+class Everything(Layout):
+    size = 1
+
+    def _find(self, parts: Parts) -> Members:
+        return Members(None, np.array([0]), np.array([len(parts)]))
+
+    def named(self) -> tuple[list[str], Index]:
+        return ["all"], slice(None)
+
+
+class Windows(Layout):
+    """Stretches of the live dates, given as places among them. Each is named by its last date."""
+
+    def __init__(
+        self, job: Job, summary: Summary, track: int, view: View, first: Array, last: Array
+    ) -> None:
+        super().__init__(job, summary, track, view)
+        dates = self.kept.states.date
+        self._first, self._last, self.size = dates[first], dates[last], len(first)
+
+    def _find(self, parts: Parts) -> Members:
+        first, last = (edge.astype(parts.date.dtype) for edge in (self._first, self._last))
+        return Members(None, parts.date.searchsorted(first), parts.date.searchsorted(last, "right"))
+
+    def named(self) -> tuple[list[str], Index]:
+        return calendar.date_names(self.summary.dates[self._last]), slice(None)
+
+
+class Keyed(Layout):
+    """One group for each combination of periods and labels that has a live row."""
+
+    def __init__(self, job: Job, summary: Summary, track: int, view: View) -> None:
+        super().__init__(job, summary, track, view)
+        self._grouping = summary.groupings[view.columns]
+        self._periods = calendar.joint_periods(summary.dates, view.units) if view.units else None
+        self._limit = self._grouping.size * (len(summary.dates) if view.units else 1)
+        states = self.kept.states
+        live = states.columns[job.plan.live_rows.number][0] > 0
+        self._cells = renumber(self._cells_of(states)[live].astype(np.intp), self._limit)[0]
+        self.size = len(self._cells)
+
+    def _cells_of(self, parts: Parts) -> Array:
+        if self._periods is None:
+            return parts.group
+        cells: Array = self._periods.take(parts.date)
+        return cells * self._grouping.size + parts.group if self.view.columns else cells
+
+    def _find(self, parts: Parts) -> Members:
+        cells, order = self._cells_of(parts), None
+        if not is_sorted(cells):
+            order, cells = stable_sort(cells, self._limit)
+        wanted = self._cells.astype(cells.dtype) if order is not None else self._cells
+        return Members(order, cells.searchsorted(wanted), cells.searchsorted(wanted, "right"))
+
+    def named(self) -> tuple[list[str], Index]:
+        date, group = np.divmod(self._cells, self._grouping.size)
+        dates, ranks, names = self.summary.dates, [], []
+        for key in self.view.keys:
+            if key in self.view.columns:
+                labels = self._grouping.parts[self.view.columns.index(key)]
+                codes = labels.codes[group]
+                ranks.append(labels.ranks()[codes])
+                names.append(np.array(labels.names, dtype=object)[codes])
+            else:
+                numbers = date if key == "date" else calendar.periods(dates[date], key)
+                distinct, places = np.unique(numbers, return_inverse=True)
+                ranks.append(places)
+                names.append(np.array(calendar.period_names(dates, key, distinct), object)[places])
+        order = np.lexsort(ranks[::-1])
+        shown = [column[order].tolist() for column in names]
+        return shown[0] if len(shown) == 1 else list(map(",".join, zip(*shown, strict=True))), order
+
+
+def layout_of(job: Job, summary: Summary, track: int, view: View) -> Layout:
+    layout: Layout
+    if view.window is not None:
+        dates = len(summary.kept[track, ()].states)
+        last = np.arange(view.window - 1, dates)
+        layout = Windows(job, summary, track, view, last - (view.window - 1), last)
+    else:
+        layout = (Keyed if view.keys else Everything)(job, summary, track, view)
+    if layout.size * len(job.plan.outputs) > MAX_VALUES:
+        raise MetricForgeError(
+            f"The view {view.name!r} has {layout.size:,} groups, which is over the limit of "
+            f"{MAX_VALUES:,} values. Use a coarser view, or fewer metrics."
+        )
+    return layout

@@ -1,0 +1,90 @@
+"""How long the resampled blocks of dates are, and how far to widen what they give."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from metricforge.arrays import Array
+from metricforge.engine.draws import Draws
+from metricforge.study.study import Scanned, Study
+
+FEWEST_DATES = 20
+FEWEST_BLOCKS = 4
+MOST_ROW_BLOCKS = 1_000
+GAUGED_DATES = 20_000
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """One way of resampling, shared by every metric, model and view of an evaluation."""
+
+    level: float
+    resamples: int
+    seed: int
+    horizon: int
+    memory: int  # the block length that the data asks for
+    independent: bool  # rows without dates
+
+    def fewest_dates(self) -> int:
+        return max(FEWEST_DATES, FEWEST_BLOCKS * self.horizon, 2 * self.memory)
+
+    def block(self, dates: int) -> int:
+        if self.independent:  # shuffled rows may go in batches, which bounds the work
+            return math.ceil(dates / MOST_ROW_BLOCKS)
+        wanted = max(math.ceil(1.3 * math.sqrt(dates)), 3 * (self.horizon - 1), self.memory)
+        return max(1, min(wanted, dates // FEWEST_BLOCKS))
+
+    def draws(self, dates: int, stream: int = 0) -> Draws:
+        """Another `stream` gives independent draws, for samples that share no dates."""
+        block, seed = self.block(dates), (self.seed, stream)
+        return Draws.make(dates, block, self.resamples, seed, self.independent)
+
+    def correction(self, dates: int, scored: Array) -> tuple[Array, Array]:
+        """A factor for the resamples' spread, and its degrees of freedom.
+
+        Few long blocks understate the spread and measure it noisily, as with Newey-West.
+        """
+        block = self.block(dates)
+        return np.sqrt(scored / (scored - block)), (1.5 if block > 1 else 1) * scored / block - 1
+
+
+def scheme_for(study: Study, scans: Sequence[Scanned], level: float | None = None) -> Scheme:
+    settings, horizon = study.settings, max(scan.track.horizon for scan in scans)
+    independent = horizon == 1 and all(scan.job.date is None for scan in scans)
+    memory = 1 if independent else max(_memory(scan) for scan in scans)
+    level = level or settings.ci or 0.95
+    return Scheme(
+        level, settings.resamples or 1000, settings.seed or 0, horizon, memory, independent
+    )
+
+
+def _memory(scan: Scanned) -> int:
+    assert scan.job.plan.gauge is not None
+    count, total = scan.summary.kept[scan.number, ()].states.columns[scan.job.plan.gauge.number]
+    series = (total[count > 0] / count[count > 0])[-GAUGED_DATES:]
+    if len(series) < FEWEST_DATES:
+        return 1
+    return min(math.ceil(politis_white(series)), len(series) // FEWEST_BLOCKS)
+
+
+def politis_white(series: Array) -> float:
+    """Politis and White's block length for the circular bootstrap, as Patton corrected it."""
+    count, centred = len(series), series - series.mean()
+    quiet_run = max(5, int(math.log10(count)))
+    most_lags = math.ceil(math.sqrt(count)) + quiet_run
+    power = np.abs(np.fft.rfft(centred, 2 * count)) ** 2
+    covariances = np.fft.irfft(power)[: most_lags + 1] / count
+    if not covariances[0] > 0:
+        return 1.0
+    quiet = np.abs(covariances / covariances[0]) < 2 * math.sqrt(math.log10(count) / count)
+    settled = np.lib.stride_tricks.sliding_window_view(quiet, quiet_run).all(axis=1)
+    width = min(2 * max(1, int(settled.argmax())), most_lags) if settled.any() else most_lags
+    lags = np.arange(1, width + 1)
+    tapered = np.minimum(1, 2 * (1 - lags / width)) * covariances[lags]
+    slope, long_run = 2 * (lags * tapered).sum(), covariances[0] + 2 * tapered.sum()
+    if long_run <= 0:
+        return 1.0
+    length = (1.5 * count * (slope / long_run) ** 2) ** (1 / 3)
+    return float(min(length, math.ceil(min(3 * math.sqrt(count), count / 3))))

@@ -1,0 +1,60 @@
+"""Intervals for every metric and group of a view."""
+
+import numpy as np
+
+from metricforge.arrays import Array
+from metricforge.engine.finish import Finished
+from metricforge.engine.views import Layout
+from metricforge.inference.blocks import Scheme
+from metricforge.inference.resampling import Spread, resample, widening
+from metricforge.progress import progress
+from metricforge.threads import in_order
+
+DRAWS_AT_ONCE = 32_000
+
+
+def add_intervals(
+    layout: Layout, periods_per_year: float, scheme: Scheme, done: Finished
+) -> tuple[Array, Array]:
+    """The low and high ends. Where there are none, the reason joins the notes of `done`."""
+    low, high = np.full((2, *done.values.shape), np.nan)
+    if not layout.size:
+        return low, high
+    dates = layout.members(layout.kept.states).sizes
+    step = max(1, DRAWS_AT_ONCE // scheme.resamples)
+    order = np.argsort(dates, kind="stable")
+    alike = np.split(order, np.flatnonzero(np.diff(dates[order])) + 1)
+    batches = [groups[i : i + step] for groups in alike for i in range(0, len(groups), step)]
+    threads = layout.job.threads
+
+    def work(groups: Array) -> Array:
+        inner = threads if len(batches) == 1 else 1
+        spread = resample(layout, groups, periods_per_year, scheme, threads=inner)
+        low[:, groups], high[:, groups] = _ends(spread, scheme.level)
+        return spread.withheld
+
+    with progress("Resampling", layout.size) as advance:
+        for groups, withheld in zip(batches, in_order(work, batches, threads), strict=True):
+            notes = done.notes[:, groups]
+            for reason in set(withheld.ravel().tolist()) - {""}:
+                if (text := f"no interval: {reason}") not in done.texts:
+                    done.texts.append(text)
+                notes[(withheld == reason) & (notes == 0)] = done.texts.index(text)
+            done.notes[:, groups] = notes
+            advance(len(groups))
+    for row, metric in enumerate(layout.job.plan.metrics):
+        if metric.bounds:
+            low[row], high[row] = np.clip([low[row], high[row]], *metric.bounds)
+    return low, high
+
+
+def _ends(spread: Spread, level: float) -> Array:
+    """The resamples' percentiles, stretched away from the value by the scheme's correction."""
+    ordered = np.sort(np.ascontiguousarray(spread.draws.transpose(0, 2, 1)))  # NaN goes last
+    last = np.maximum((ordered == ordered).sum(axis=2, keepdims=True) - 1, 0)
+    places = np.rint(last * np.array([1 - level, 1 + level]) / 2).astype(np.intp)
+    percentiles = np.moveaxis(np.take_along_axis(ordered, places, axis=2), 2, 0)
+    with np.errstate(all="ignore"):
+        reach = (percentiles - spread.values) * widening(spread, level)
+    ends = spread.values + np.stack([np.minimum(reach[0], 0), np.maximum(reach[1], 0)])
+    return np.where(spread.withheld == "", ends, np.nan)

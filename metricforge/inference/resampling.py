@@ -1,0 +1,96 @@
+"""Every metric's value on each resample of some groups."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from metricforge.arrays import Array
+from metricforge.engine.batch import Batch, Resamples
+from metricforge.engine.draws import Draws
+from metricforge.engine.views import Layout
+from metricforge.inference.blocks import Scheme
+from metricforge.plan.graph import Node, below
+from metricforge.threads import in_order
+
+WORKING_ELEMENTS = 500_000
+# An interval is withheld if more than this share of the resamples leave the metric undefined.
+MOST_UNDEFINED = 0.05
+UNSTABLE = "it is undefined in too many resamples"
+
+
+@dataclass(frozen=True)
+class Spread:
+    """`values` is metrics by groups, and `draws` metrics by resamples by groups.
+
+    `factor` and `freedom` are the scheme's correction. `withheld` gives the reason for each
+    metric and group that has no valid draws, and is empty text elsewhere.
+    """
+
+    values: Array
+    draws: Array
+    factor: Array
+    freedom: Array
+    withheld: Array
+
+
+def resample(
+    layout: Layout,
+    groups: Array,
+    periods_per_year: float,
+    scheme: Scheme,
+    stream: int = 0,
+    threads: int = 1,
+) -> Spread:
+    """The groups must have equally many dates."""
+    plan = layout.job.plan
+    with np.errstate(all="ignore"):
+        batch = Batch(layout, groups, periods_per_year)
+        values = batch.numbers(plan.outputs)
+        dates = batch.states.groups.longest
+        scored = batch.states.groups.sum(batch.states[plan.scored_rows.number][0] > 0)
+        fewest = max(scheme.fewest_dates(), 3 * scheme.block(dates))
+        draws = np.full((len(values), scheme.resamples, len(groups)), np.nan)
+        valid = [i for i, node in enumerate(plan.outputs) if not node.no_interval]
+        if valid and (scored >= fewest).any():
+            nodes = [plan.outputs[i] for i in valid]
+            draws[valid] = _draw(batch, nodes, scheme.draws(dates, stream), threads)
+        factor, freedom = scheme.correction(dates, scored)
+    withheld = np.full(values.shape, "", dtype=object)
+    withheld[np.isnan(draws).mean(axis=1) > MOST_UNDEFINED] = UNSTABLE
+    withheld[:, scored < fewest] = f"too few dates, it needs {fewest}"
+    for row, node in zip(withheld, plan.outputs, strict=True):
+        if node.no_interval:
+            row[:] = node.no_interval
+    return Spread(values, draws, factor, freedom, withheld)
+
+
+def _draw(batch: Batch, nodes: list[Node], draws: Draws, threads: int) -> Array:
+    """Resamples go a few at a time where each needs a copy of the series or of whole rows."""
+    heavy = [node for node in below(nodes) if node.kind in ("series", "sorted")]
+    sizes = [len(draws.starts) * batch.size // 8]
+    sizes += [batch.daily.size if n.kind == "series" else len(batch.value(n).order) for n in heavy]
+    step = max(1, WORKING_ELEMENTS // max(1, *sizes))
+    slots: dict[Node, Array] = {}
+
+    def work(start: int) -> Array:
+        with np.errstate(all="ignore"):
+            return Resamples(batch, draws.some(slice(start, start + step)), slots).numbers(nodes)
+
+    pieces = list(in_order(work, range(0, len(draws), step), threads))
+    return np.concatenate(pieces, axis=1).reshape(len(nodes), len(draws), batch.size)
+
+
+def student_quantile(freedom: Array, level: float) -> Array:
+    from scipy.special import stdtrit
+
+    quantile: Array = stdtrit(freedom, (1 + level) / 2)
+    return quantile
+
+
+def widening(spread: Spread, level: float) -> Array:
+    """How much wider than the resamples' own percentiles an honest interval is."""
+    from statistics import NormalDist
+
+    normal = NormalDist().inv_cdf((1 + level) / 2)
+    wider: Array = spread.factor * student_quantile(spread.freedom, level) / normal
+    return wider

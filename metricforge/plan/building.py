@@ -1,0 +1,208 @@
+"""Resolving a card into a plan, and finding all of its faults on the way."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from metricforge.cards.loading import LoadedCard
+from metricforge.cards.scorecard import Entry
+from metricforge.cards.settings import faults_error
+from metricforge.errors import MetricForgeError, listing, suggest
+from metricforge.plan import functions, inputs
+from metricforge.plan.graph import Level, Node, below
+from metricforge.plan.plan import MetricInfo, Plan
+from metricforge.plan.resolver import Resolver, split_member
+from metricforge.plugin.registry import Registry
+
+PLANS_KEPT = 64
+_plans: dict[tuple[object, ...], Plan] = {}  # so that a parameter search resolves its card once
+
+
+def build_plan(
+    loaded: LoadedCard,
+    registry: Registry,
+    classes: tuple[str, ...] | None = None,
+    is_column: Callable[[str], bool] = lambda name: False,
+    any_shape: bool = False,
+    gauge: str | None = None,
+) -> Plan:
+    """`is_column` is asked only about names that nothing else explains.
+
+    With `any_shape` the card may list statistics too, for callers that want their objects.
+    """
+    key = (loaded.card.model_dump_json(), *loaded.faults, registry, classes, any_shape, gauge)
+    plan = _plans.get(key)
+    if plan is None:
+        plan = _Builder(loaded, registry, classes, is_column, any_shape).build(gauge)
+        if len(_plans) >= PLANS_KEPT:
+            _plans.clear()
+        _plans[key] = plan
+    return plan
+
+
+class _Builder:
+    def __init__(
+        self,
+        loaded: LoadedCard,
+        registry: Registry,
+        classes: tuple[str, ...] | None,
+        is_column: Callable[[str], bool],
+        any_shape: bool,
+    ) -> None:
+        self._loaded, self._card, self._registry = loaded, loaded.card, registry
+        self._resolver = Resolver(registry, loaded.card, classes, is_column)
+        self._classes_known = classes is not None
+        self._any_shape = any_shape
+        self._faults = list(loaded.faults)
+        self._reported: set[str] = set()
+
+    def build(self, gauge: str | None) -> Plan:
+        card = self._card
+        self._check_requirements()
+        for table in ("primitives", "formulas"):
+            for name in getattr(card, table):
+                with self._at(self._loaded.key(table, name)):
+                    self._check_own_name(name)
+                    self._resolver.resolve(name, self._resolver.card_scope)
+        listed: dict[str, tuple[MetricInfo, Node]] = {}
+        for entry in card.metrics:
+            if entry.title not in card.exclude:
+                with self._at(self._loaded.key("metrics", entry.title)):
+                    listed |= {info.name: (info, node) for info, node in self._expand(entry)}
+        self._check_references(list(listed), [node for _, node in listed.values()])
+        shown = [pair for name, pair in listed.items() if name not in card.exclude]
+        if not shown and not self._faults:
+            self._faults.append("metrics: the card has none. List some, or extend another card.")
+        if self._faults:
+            raise faults_error(self._loaded.source, self._faults)
+        metrics = [self._presented(info) for info, _ in shown]
+        order = list(range(len(metrics)))
+        if card.sections:  # each section stands where its first metric does
+            first = {info.section: i for i, info in reversed(list(enumerate(metrics)))}
+            order.sort(key=lambda i: first[metrics[i].section])
+        return Plan(
+            [metrics[i] for i in order],
+            [shown[i][1] for i in order],
+            self._row_count(live=False),
+            self._row_count(live=True),
+            self._resolver.formula(gauge).args[0] if gauge else None,
+        )
+
+    @contextmanager
+    def _at(self, key: str) -> Iterator[None]:
+        """Keeps a fault under its key, once, however many entries depend on it."""
+        try:
+            yield
+        except MetricForgeError as error:
+            if not key.startswith("metrics.") or str(error) not in self._reported:
+                self._faults.append(f"{key}: {error}")
+            self._reported.add(str(error))
+
+    def _row_count(self, live: bool) -> Node:
+        graph, keywords = self._resolver.graph, {"weighted": False}
+        return functions.reduction(graph, "count", [], None, keywords, Level.GROUP, live, "").args[
+            0
+        ]
+
+    def _expand(self, entry: Entry) -> Iterator[tuple[MetricInfo, Node]]:
+        name, member = split_member(entry.use)
+        if entry.name and entry.name != entry.use:
+            self._check_own_name(entry.name, in_formulas=False)
+        members: list[str | None] = [None]
+        if name in self._card.formulas:
+            formula = self._card.formulas[name]
+            description = formula.description or formula.formula
+            info = MetricInfo(name, description, formula.unit, formula.better, None, formula.format)
+        elif name in self._registry.definitions:
+            found, plugin = self._registry.definition(name)
+            info = MetricInfo(name, found.description, found.unit, found.better, found.bounds)
+            info = replace(info, plugin=plugin.name)
+            scope = self._resolver.card_scope.with_options(entry.options)
+            if found.each and member is None and found.each.option not in entry.options:
+                members = [str(m) for m in self._resolver.members(found, scope)]
+        else:
+            info = MetricInfo(name)
+        for each in members:
+            node = self._resolver.entry(entry, each)
+            is_number = node.level in (Level.GROUP, Level.CONSTANT) and not node.any_shape
+            if name in inputs.NAMES or not (is_number or self._any_shape):
+                raise MetricForgeError(
+                    f"{name!r} is not a metric. Put mean({name}) under [formulas] instead."
+                )
+            self._check_options(entry.options, [node], name)
+            title = entry.title if each is None else f"{entry.title}[{each}]"
+            yield replace(info, name=title, format=entry.format or info.format), node
+
+    def _presented(self, info: MetricInfo) -> MetricInfo:
+        names = (info.name, split_member(info.name)[0])
+        formats = [self._card.formats[n] for n in names if n in self._card.formats]
+        sections = [s for s, under in self._card.sections.items() if set(names) & set(under)]
+        return replace(info, format=[*formats, info.format][0], section=["", *sections][-1])
+
+    def _check_own_name(self, name: str, in_formulas: bool = True) -> None:
+        if in_formulas and not name.isidentifier():
+            raise MetricForgeError("a name has letters, digits and underscores only.")
+        if name in self._registry.definitions:
+            plugin = self._registry.definition(name)[1]
+            raise MetricForgeError(f"this card and the {plugin} both define {name!r}. Rename it.")
+        tables = [self._card.primitives, self._card.formulas, inputs.NAMES]
+        if sum(name in table for table in tables) > in_formulas:
+            raise MetricForgeError(f"the name {name!r} is already taken. Choose another.")
+
+    def _check_options(self, options: dict[str, object], nodes: list[Node], owner: str) -> None:
+        if not options:
+            return
+        known = {"label"} if any(n.inputs & {"class_true"} for n in nodes) else set()
+        known |= {name for node in below(nodes) if node.plugin for name in node.options}
+        for name in sorted(options.keys() - known):
+            has = f" It has {listing(sorted(known))}." if known else " It has none."
+            raise MetricForgeError(f"{owner} has no option {name!r}.{suggest(name, known) or has}")
+
+    def _check_references(self, names: list[str], nodes: list[Node]) -> None:
+        card = self._card
+        if not self._faults:
+            with self._at("options"):
+                self._check_options(dict(card.options), nodes, "the card")
+        titles = [entry.title for entry in card.metrics]
+        known = {*names, *titles}
+        under = [(f"sections.{s}", name) for s in card.sections for name in card.sections[s]]
+        mentions = [
+            *(("exclude", n) for n in card.exclude),
+            *(("formats", n) for n in card.formats),
+        ]
+        gated = [(f"gates[{i}].metric", gate.metric) for i, gate in enumerate(card.gates)]
+        for key, name in [*mentions, *under, *gated]:
+            family, member = split_member(name)
+            unsure = member is not None and family in titles
+            unsure &= not self._classes_known or family in card.exclude
+            if name not in known and not unsure:
+                self._faults.append(f"{key}: {name!r} is not on the card.{suggest(name, known)}")
+            elif (key, name) in gated and {name, family} & set(card.exclude):
+                self._faults.append(f"{key}: {name!r} is excluded, so it cannot be tested.")
+            elif (key, name) in gated and any(n.startswith(f"{name}[") for n in names):
+                self._faults.append(f"{key}: {name!r} is a family. Gate one member, {name}[...].")
+
+    def _check_requirements(self) -> None:
+        for name, wanted in self._card.requires.items():
+            with self._at(f"requires.{name}"):
+                _check_requirement(self._registry, name, wanted)
+
+
+def _check_requirement(registry: Registry, name: str, wanted: str) -> None:
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+    from packaging.utils import canonicalize_name
+
+    try:
+        versions = SpecifierSet("" if wanted == "*" else wanted)
+    except InvalidSpecifier:
+        raise MetricForgeError(f'{wanted!r} is not a range of versions such as ">=1.2".') from None
+    known = {
+        canonicalize_name(n): p for p in registry.plugins for n in (p.name, p.distribution) if n
+    }
+    plugin = known.get(canonicalize_name(name))
+    if plugin is None:
+        raise MetricForgeError(f"the plugin {name!r} is not installed.{suggest(name, known)}")
+    if plugin.fault:
+        raise MetricForgeError(f"the {plugin} did not load: {plugin.fault}.")
+    if versions and not (plugin.version and versions.contains(plugin.version, prereleases=True)):
+        raise MetricForgeError(f"needs version {wanted}, and {plugin.version or 'none'} is here.")

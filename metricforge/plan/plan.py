@@ -1,0 +1,82 @@
+"""A resolved card: its metrics, and the nodes that they need."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from metricforge.errors import MetricForgeError, listing
+from metricforge.plan.graph import Level, Node, below
+
+
+@dataclass(frozen=True)
+class MetricInfo:
+    """What a reader needs to know about a metric on a card."""
+
+    name: str
+    description: str = ""
+    unit: str = ""
+    better: str | float | None = None
+    bounds: tuple[float, float] | None = None
+    format: str | None = None
+    section: str = ""
+    plugin: str = ""
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.description.split("\n\n")[0].split())
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`outputs` line up with `metrics`. Every plan also counts its scored and its live rows."""
+
+    metrics: list[MetricInfo]
+    outputs: list[Node]
+    scored_rows: Node
+    live_rows: Node
+    gauge: Node | None = None  # sums whose persistence from date to date sets the resampled blocks
+
+    def only(self, name: str) -> "Plan":
+        """The plan for one of its metrics."""
+        names = [metric.name for metric in self.metrics]
+        if name not in names:
+            raise MetricForgeError(f"{name!r} is a family. Choose one of {listing(names)}.")
+        place = names.index(name)
+        return replace(self, metrics=[self.metrics[place]], outputs=[self.outputs[place]])
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return below([*self.outputs, *self._always])
+
+    @property
+    def _always(self) -> list[Node]:
+        return [self.scored_rows, self.live_rows, *([self.gauge] if self.gauge else [])]
+
+    @cached_property
+    def inputs(self) -> frozenset[str]:
+        return frozenset().union(*(node.inputs for node in self.nodes))
+
+    @cached_property
+    def reductions(self) -> list[Node]:
+        """Every state that is gathered from rows."""
+        return [n for n in self.nodes if n.kind == "state" and n.options["over"] is Level.ROW]
+
+    @cached_property
+    def group_states(self) -> list[Node]:
+        """The states of rows that metrics finish, rather than daily series alone."""
+        finished = {n.args[0] for n in self.nodes if n.kind == "finish" and n.level is Level.GROUP}
+        finished |= set(self._always)
+        return [state for state in self.reductions if state in finished]
+
+    @cached_property
+    def daily_series(self) -> list[Node]:
+        """The daily nodes whose values are kept for each date."""
+        return self._kept(Level.DAILY, ("state", "sorted", "series"))
+
+    @cached_property
+    def whole_rows(self) -> list[Node]:
+        """The primitives whose values are kept for each row."""
+        return self._kept(Level.ROW, ("sorted",))
+
+    def _kept(self, level: Level, by: tuple[str, ...]) -> list[Node]:
+        users = [n for n in self.nodes if n.kind in by]
+        return list({arg: None for n in users for arg in n.args if arg.level is level})

@@ -1,0 +1,138 @@
+"""The decorators that turn plain functions into nodes of the graph."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
+
+from metricforge.errors import MetricForgeError
+from metricforge.plugin.requests import Request, RowSet, need
+
+F = TypeVar("F", bound=Callable[..., Any])
+Better = Literal["higher", "lower"] | float | None
+DefinitionKind = Literal["primitive", "daily", "statistic", "metric"]
+TAG = "__metricforge__"
+
+
+@dataclass(frozen=True)
+class Family:
+    """Makes one metric many, such as `precision[buy]`: `option` takes each of `members()` in turn.
+
+    `members` may ask by name for `classes` and for the metric's other options.
+    """
+
+    option: str
+    members: Callable[..., Sequence[Any]]
+
+
+def _classes(classes: Sequence[str]) -> Sequence[str]:
+    return classes
+
+
+CLASSES = Family("label", _classes)
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """A tagged function and what its author declared."""
+
+    kind: DefinitionKind
+    name: str
+    function: Callable[..., Any]
+    rows: RowSet = "scored"
+    better: Better = None
+    unit: str = ""
+    bounds: tuple[float, float] | None = None
+    undefined: str | None = None
+    no_interval: str | None = None
+    each: Family | None = None
+
+    @property
+    def description(self) -> str:
+        return inspect.cleandoc(self.function.__doc__ or "")
+
+    @cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.function).parameters.values())
+
+    @cached_property
+    def needs(self) -> list[Request]:
+        return [
+            need(p.name) if p.default is p.empty else p.default
+            for p in self._parameters
+            if p.kind is not p.KEYWORD_ONLY
+        ]
+
+    @cached_property
+    def options(self) -> dict[str, inspect.Parameter]:
+        return {p.name: p for p in self._parameters if p.kind is p.KEYWORD_ONLY}
+
+    def check(self) -> None:
+        where = f"The {self.kind} {self.name!r}"
+        if not self.name.isidentifier():
+            raise MetricForgeError(f"{where} needs a name that formulas can use: pass name=.")
+        if self.better not in ("higher", "lower", None) and isinstance(self.better, str):
+            raise MetricForgeError(
+                f"{where} has better={self.better!r}. Use 'higher', 'lower' or the best value."
+            )
+        for p in self._parameters:
+            if p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD):
+                raise MetricForgeError(f"{where} takes *{p.name}. Name each dependency instead.")
+            is_request = isinstance(p.default, Request)
+            if p.kind is p.KEYWORD_ONLY and is_request:
+                raise MetricForgeError(f"{where}: move the dependency {p.name!r} before the *.")
+            if p.kind is not p.KEYWORD_ONLY and p.default is not p.empty and not is_request:
+                raise MetricForgeError(
+                    f"{where}: an option is keyword-only. Write `*, {p.name}={p.default!r}`."
+                )
+
+
+class Traits(TypedDict, total=False):
+    """What a decorator accepts. docs/plugins.md describes each."""
+
+    name: str
+    rows: RowSet
+    better: Better
+    unit: str
+    bounds: tuple[float, float]
+    undefined: str
+    no_interval: str
+    each: Family
+
+
+class _Decorator:
+    """Tags a function and returns it, with or without arguments of its own."""
+
+    def __init__(self, kind: DefinitionKind, doc: str) -> None:
+        self._kind = kind
+        self.__doc__ = doc
+
+    @overload
+    def __call__(self, function: F, /, **traits: Unpack[Traits]) -> F: ...
+    @overload
+    def __call__(self, /, **traits: Unpack[Traits]) -> Callable[[F], F]: ...
+    def __call__(self, function: Any = None, /, **traits: Any) -> Any:
+        if function is None:
+            return lambda function: self(function, **traits)
+        traits.setdefault("name", getattr(function, "__name__", ""))
+        definition = Definition(self._kind, function=function, **traits)
+        definition.check()
+        setattr(function, TAG, definition)
+        return function
+
+
+primitive = _Decorator("primitive", "One value for each row, from arrays of whole dates.")
+daily = _Decorator("daily", "One value for each date of a group, from reductions of its rows.")
+statistic = _Decorator("statistic", "A step that metrics share. It may return any object.")
+metric = _Decorator("metric", "One value for each group, window or resample.")
+
+
+def tagged(module: object) -> list[Callable[..., Any]]:
+    """The tagged functions of a module, for a `metricforge_definitions` hook to return."""
+    return [value for value in list(vars(module).values()) if definition_of(value)]
+
+
+def definition_of(candidate: object) -> Definition | None:
+    found = inspect.getattr_static(candidate, TAG, None) if callable(candidate) else None
+    return found if isinstance(found, Definition) else None

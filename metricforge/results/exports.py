@@ -1,0 +1,71 @@
+"""CSV, Markdown and notebook HTML. Users' text stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from html import escape
+from typing import Any
+
+from metricforge.results.layout import TextTable
+from metricforge.results.scores import Findings
+from metricforge.results.terminal import printable
+
+PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+MARKDOWN = re.compile(r"[\\`*<>|\[\]#~&$]|(?<!\w)_|_(?!\w)")
+
+
+@lru_cache(maxsize=4096)
+def _for_spreadsheet(text: str) -> str:
+    """A leading quote keeps a spreadsheet from running the text as a formula."""
+    runs = text.lstrip().startswith(("=", "+", "-", "@")) and not PLAIN_NUMBER.fullmatch(text)
+    return f"'{text}" if runs or text.startswith(("\t", "\r")) else text
+
+
+def to_csv(findings: Findings) -> str:
+    def field(value: Any) -> Any:
+        return (
+            _for_spreadsheet(value) if isinstance(value, str) else "" if value != value else value
+        )
+
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(findings.column_names)
+    writer.writerows(map(field, row) for row in findings.rows())
+    return text.getvalue()
+
+
+def to_markdown(tables: Iterable[TextTable]) -> str:
+    def plain(text: str) -> str:
+        return MARKDOWN.sub(r"\\\g<0>", printable(text))
+
+    def line(cells: list[str], width: int) -> str:
+        return "| " + " | ".join(cells + [""] * (width - len(cells))) + " |"
+
+    blocks = []
+    for table in tables:
+        width = len(table.header)
+        rule = ["---" if column < table.labels else "---:" for column in range(width)]
+        rows = [[plain(text) for text in row] for row in (table.header, *table.rows)]
+        rows = [[f"**{row[0]}**"] if len(row) == 1 and row[0] else row for row in rows]
+        blocks.append(f"### {plain(table.title)}")
+        blocks.append("\n".join(line(row, width) for row in (rows[0], rule, *rows[1:])))
+        blocks += ["\n".join(f"- {plain(n)}" for n in table.footnotes)] if table.footnotes else []
+    return "\n\n".join(blocks) + "\n"
+
+
+def to_notebook(tables: Iterable[TextTable], remarks: list[str]) -> str:
+    def line(cells: list[str], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in cells) + "</tr>"
+
+    def small(lines: list[str]) -> str:
+        return f"<p><small>{'<br>'.join(map(escape, lines))}</small></p>" if lines else ""
+
+    parts = [
+        f"<p><b>{escape(table.title)}</b></p><table><thead>{line(table.header, 'th')}</thead>"
+        f"<tbody>{''.join(line(row, 'td' if row[1:] else 'th') for row in table.rows)}</tbody>"
+        f"</table>{small(table.footnotes)}"
+        for table in tables
+    ]
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}{small(remarks)}</div>'

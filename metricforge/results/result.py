@@ -1,0 +1,268 @@
+"""What `evaluate` returns."""
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from metricforge.analysis import comparison, curves, selection, timing
+from metricforge.atomic import write_text
+from metricforge.errors import MetricForgeError, listing, suggest
+from metricforge.plan.plan import MetricInfo
+from metricforge.results import exports, gates, layout, storage, terminal
+from metricforge.results.scores import Findings, Scores
+from metricforge.study.study import Study
+from metricforge.study.tracks import NAIVE
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+PathLike = str | os.PathLike[str]
+
+
+def _frame(*args: Any, **kwargs: Any) -> "DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(*args, **kwargs)
+
+
+class Result:
+    """The card's values. Its further analyses read the data again, so a loaded result lacks them."""
+
+    def __init__(self, findings: Findings, study: Study | None = None) -> None:
+        self.findings = findings
+        self._study = study
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Result, (self.findings,)  # a pickle holds the numbers, never the data
+
+    @property
+    def models(self) -> list[str]:
+        return self.findings.models
+
+    @property
+    def views(self) -> list[str]:
+        return list(self.findings.views)
+
+    @property
+    def metrics(self) -> dict[str, MetricInfo]:
+        """Each metric's description, unit and better direction."""
+        return {metric.name: metric for metric in self.findings.metrics}
+
+    @property
+    def notes(self) -> list[str]:
+        """What became of the rows, and what looks wrong with the data."""
+        return layout.remarks(self.findings)
+
+    @property
+    def counts(self) -> "DataFrame":
+        """For each model: rows, dropped, abstained, scored, dates and periods_per_year."""
+        return _frame([asdict(counts) for counts in self.findings.counts.values()], self.models)
+
+    @property
+    def periods_per_year(self) -> float | None:
+        """What annualised metrics used, for the first model."""
+        return self.findings.counts[self.models[0]].periods_per_year
+
+    @property
+    def passed(self) -> bool:
+        return self.findings.passed
+
+    @property
+    def gates(self) -> "DataFrame":
+        return _frame(self.findings.gates, columns=gates.COLUMNS)
+
+    def __getitem__(self, key: str | tuple[str, str]) -> float:
+        """`result["edge"]`, or with several models `result["edge", "forest"]`."""
+        metric, model = key if isinstance(key, tuple) else (key, None)
+        by_model = self.findings.views["all"]
+        real = [
+            m for m in by_model if not (m in NAIVE and m == self.findings.options.get("baseline"))
+        ]
+        if model is None and len(real) == 1:
+            model = real[0]
+        if model not in by_model:
+            raise MetricForgeError(
+                f"Choose a model, as in result[{metric!r}, {real[0]!r}]. There are "
+                f"{listing(by_model)}; result.table() shows them all."
+            )
+        return float(by_model[model].values[gates.metric_place(self.findings.metrics, metric), 0])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.metrics)
+
+    def _view(self, view: str | Sequence[str]) -> dict[str, Scores]:
+        name = ",".join(p.strip() for p in (view.split(",") if isinstance(view, str) else view))
+        if name not in self.findings.views:
+            raise MetricForgeError(
+                f"The result has no view {name!r}.{suggest(name, self.views)} It has "
+                f"{listing(self.views)}. Ask evaluate for others with by= or rolling=."
+            )
+        return self.findings.views[name]
+
+    def table(self, view: str | Sequence[str] = "all") -> "DataFrame":
+        """Metrics down; across, the models, or a view's groups (under each model, if several)."""
+        import pandas as pd
+
+        by_model = self._view(view)
+        if view == "all":
+            columns: Any = pd.Index(list(by_model), name="model")
+        elif len(by_model) == 1:
+            columns = pd.Index(by_model[self.models[0]].groups, name="group")
+        else:
+            pairs = [(model, group) for model, s in by_model.items() for group in s.groups]
+            columns = pd.MultiIndex.from_tuples(pairs, names=["model", "group"])
+        values = np.hstack([scores.values for scores in by_model.values()])
+        return pd.DataFrame(
+            values, pd.Index(list(self.metrics), name="metric"), columns, copy=False
+        )
+
+    def to_frame(self) -> "DataFrame":
+        """One row for each model, view, group and metric. `n` is the group's scored rows."""
+        import pandas as pd
+
+        pieces = [
+            _frame({"model": model, "view": view} | scores.columns(self.findings.metrics))
+            for model, view, scores in self.findings.pieces()
+            if scores.groups
+        ]
+        return pd.concat(pieces, ignore_index=True)
+
+    def decay(self) -> "DataFrame":
+        """The card against each of several outcome columns."""
+        return self.table("decay")
+
+    @property
+    def has_data(self) -> bool:
+        """Whether the analyses that read the data again are available."""
+        return self._study is not None
+
+    @contextmanager
+    def _data(self) -> Iterator[Study]:
+        if self._study is None:
+            raise MetricForgeError(
+                "This needs the data, which a saved result lacks. Evaluate again."
+            )
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            yield self._study
+
+    def comparison(self, baseline: str | None = None) -> "DataFrame":
+        """Each model less the baseline, on the rows both scored. A train/test pair needs none."""
+        records = self.findings.comparison
+        if not records or baseline not in (None, records[0]["baseline"]):
+            baseline = baseline or (self.findings.train_and_test or [None])[0]
+            if baseline is None:
+                raise MetricForgeError("There is no baseline to compare with. Pass baseline=.")
+            with self._data() as study:
+                records = comparison.compare(study, baseline)[0]
+        return _frame(records)
+
+    def model_confidence_set(self, metric: str = "edge", level: float = 0.95) -> "DataFrame":
+        """Which models cannot be told apart from the best."""
+        with self._data() as study:
+            return _frame(selection.model_confidence_set(study, metric, level))
+
+    def deflated_sharpe(self, trials: int | None = None) -> "DataFrame":
+        """The confidence that each Sharpe ratio beats the luckiest of `trials` worthless models."""
+        with self._data() as study:
+            return _frame(selection.deflated_sharpe(study, trials))
+
+    def degradation(self, recent: int | None = None) -> "DataFrame":
+        """The last `recent` dates against the earlier ones: by default `rolling`, or a quarter."""
+        with self._data() as study:
+            return _frame(timing.degradation(study, recent))
+
+    def alignment(self) -> "DataFrame":
+        """The correlation of predictions with outcomes from 5 dates earlier to 5 dates later."""
+        with self._data() as study:
+            return _frame(timing.alignment(study), timing.SHIFTS).rename_axis("shift")
+
+    def daily(self, *series: str) -> "DataFrame":
+        """Daily series in long form, `daily_result` unless others are named."""
+        import pandas as pd
+
+        with self._data() as study:
+            found = timing.daily_series(study, list(series) or ["daily_result"])
+        frames = [_frame({"model": m, "date": dates} | own) for m, (dates, own) in found.items()]
+        return pd.concat(frames, ignore_index=True)
+
+    def confusion_matrix(self, model: str | None = None) -> "DataFrame":
+        """True classes down, predicted classes across."""
+        with self._data() as study:
+            matrix, names = (
+                curves.confusion(study, study.model(model)),
+                curves.classes_of(study).names,
+            )
+        matrix = matrix if study.settings.weight else matrix.astype(np.int64)
+        return _frame(matrix, list(names), list(names)).rename_axis(
+            index="true", columns="predicted"
+        )
+
+    def thresholds(self, label: object, model: str | None = None) -> "DataFrame":
+        """What calling a class at each score or above would give, highest threshold first."""
+        with self._data() as study:
+            return _frame(curves.thresholds(study, study.model(model), label), copy=False)
+
+    def threshold_for(self, label: object, precision: float, model: str | None = None) -> float:
+        """The lowest threshold that reaches this precision; NaN if none does."""
+        table = self.thresholds(label, model)
+        return float(table["threshold"][table["precision"] >= precision].min())
+
+    def pr_curve(self, label: object, model: str | None = None) -> "DataFrame":
+        return self.thresholds(label, model)[["threshold", "recall", "precision"]]
+
+    def roc_curve(self, label: object, model: str | None = None) -> "DataFrame":
+        """It starts from the origin, at an infinite threshold."""
+        points = self.thresholds(label, model)[["threshold", "false_positive_rate", "recall"]]
+        names = ["threshold", "false_positive_rate", "true_positive_rate"]
+        return _frame(np.vstack([[np.inf, 0, 0], points.to_numpy()]), columns=names)
+
+    def figures(self) -> dict[str, Any]:
+        """The report's figures by name, for a notebook."""
+        from metricforge.report.figures import figures
+
+        return figures(self)
+
+    def to_html(self, path: PathLike | None = None) -> str:
+        """The report: one page that works offline. Like the other forms, it goes to `path` too."""
+        from metricforge.report.page import render
+
+        return _written(render(self), path)
+
+    def to_json(self, path: PathLike | None = None) -> str:
+        return _written(storage.to_json(self.findings), path)
+
+    def to_csv(self, path: PathLike | None = None) -> str:
+        return _written(exports.to_csv(self.findings), path)
+
+    def to_markdown(self, path: PathLike | None = None) -> str:
+        return _written(exports.to_markdown(layout.tables(self.findings)), path)
+
+    def __repr__(self) -> str:
+        tables = terminal.render(layout.tables(self.findings, terminal.MOST_GROUPS))
+        return "\n".join([tables, *map(terminal.printable, self.notes)])
+
+    def _repr_html_(self) -> str:
+        return exports.to_notebook(layout.tables(self.findings, terminal.MOST_GROUPS), self.notes)
+
+
+def _written(text: str, path: PathLike | None) -> str:
+    if path is not None:
+        write_text(path, text)
+    return text
+
+
+def load_result(path: PathLike) -> Result:
+    """A result from the JSON that `to_json` or `--format json` wrote."""
+    try:
+        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise MetricForgeError(
+            f"Cannot read {path}: {getattr(error, 'strerror', error)}."
+        ) from None
+    return Result(storage.from_json(text, str(path)))

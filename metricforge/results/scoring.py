@@ -1,0 +1,156 @@
+"""Running a study's card over every model and view."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from metricforge.analysis.comparison import compare
+from metricforge.engine.finish import finish_view
+from metricforge.engine.job import OVERALL, View
+from metricforge.errors import MetricForgeError
+from metricforge.inference.blocks import Scheme, scheme_for
+from metricforge.inference.intervals import add_intervals
+from metricforge.plan.plan import Plan
+from metricforge.results.gates import judge
+from metricforge.results.scores import Counts, Findings, Scores
+from metricforge.study.study import Model, Scanned, Study, by_origin
+
+PERSISTENT = 0.3
+
+
+def score(study: Study) -> Findings:
+    settings = study.settings
+    plan = study.plan(resampled=settings.ci is not None or settings.baseline is not None)
+    scans = _scan(study, plan)
+    main = [outcomes[0] for outcomes in scans.values()]
+    views: dict[str, dict[str, Scores]] = {}
+    counts, notes = {model.name: _counts(model, scans[model][0]) for model in scans}, []
+    schemes = [
+        scheme_for(study, same_outcome) if settings.ci else None
+        for same_outcome in zip(*scans.values(), strict=True)
+    ]
+    for model, outcomes in scans.items():
+        for view in outcomes[0].job.views:
+            views.setdefault(view.name, {})[model.name] = _scores(outcomes[0], view, schemes[0])
+        if outcomes[1:]:
+            each = [
+                _scores(s, OVERALL, scheme) for s, scheme in zip(outcomes, schemes, strict=True)
+            ]
+            views.setdefault("decay", {})[model.name] = _beside(each, model.origin.columns.y_true)
+        notes += _notes(model, outcomes[0], counts[model.name], views, len(scans) > 1)
+    comparison: list[dict[str, Any]] = []
+    if settings.baseline is not None:
+        comparison, remarks = compare(study, settings.baseline, main)
+        notes += remarks
+    gates = [
+        judge(gate, model.name, plan.metrics, views[",".join(gate.view) or "all"][model.name])
+        for model in study.models
+        for gate in study.card.card.gates
+        if not model.naive
+    ]
+    used = {node.plugin for node in plan.nodes}
+    plugins = {p.name: p.version for p in study.registry.plugins if p.name in used}
+    return Findings(
+        plan.metrics,
+        views,
+        counts,
+        study.card.card.to_dict(),
+        _options(study, schemes[0], main[0]),
+        plugins,
+        list(dict.fromkeys(notes)),
+        gates,
+        comparison,
+    )
+
+
+def _scan(study: Study, plan: Plan) -> dict[Model, list[Scanned]]:
+    """For each model, a scan against each outcome column. An origin is read once for all."""
+    rolling = [View("rolling", window=study.settings.rolling)] if study.settings.rolling else []
+    scans = {}
+    for origin, models in by_origin(study.models).items():
+        outcomes = max(1, len(origin.columns.y_true))
+        tracks = [
+            replace(study.track(plan, model, outcome), overall_only=outcome > 0)
+            for model in models
+            for outcome in range(outcomes)
+        ]
+        job = study.job(plan, origin, tracks, [*origin.columns.views, *rolling])
+        found = study.run(job, origin.feed)
+        scans |= {model: found[i * outcomes : (i + 1) * outcomes] for i, model in enumerate(models)}
+    return {model: scans[model] for model in study.models}
+
+
+def _scores(scanned: Scanned, view: View, scheme: Scheme | None) -> Scores:
+    layout = scanned.layout(view)
+    done = finish_view(layout, scanned.periods_per_year)
+    ends = () if scheme is None else add_intervals(layout, scanned.periods_per_year, scheme, done)
+    groups, order = layout.named()
+    values, notes, *ends_in_order = (table[:, order] for table in (done.values, done.notes, *ends))
+    return Scores(groups, values, done.scored[order], notes, done.texts, *ends_in_order)
+
+
+def _beside(each: list[Scores], names: list[str]) -> Scores:
+    """Overall scores as the groups of one view."""
+    offsets = np.cumsum([0, *(len(scores.texts) for scores in each)])
+    notes = [np.where(s.notes > 0, s.notes + at, 0) for s, at in zip(each, offsets, strict=False)]
+    ends = [] if each[0].low is None else ["low", "high"]
+    values, n, *both = (
+        np.hstack([getattr(s, key) for s in each]) for key in ("values", "n", *ends)
+    )
+    return Scores(names, values, n, np.hstack(notes), [t for s in each for t in s.texts], *both)
+
+
+def _counts(model: Model, scanned: Scanned) -> Counts:
+    plan, summary = scanned.job.plan, scanned.summary
+    states = summary.kept[scanned.number, ()].states.columns
+    live, scored = (int(states[n.number][0].sum()) for n in (plan.live_rows, plan.scored_rows))
+    where = f"{model.origin.label} ({summary.rows:,} rows)"
+    if not live:
+        weighted = " and a weight above 0" if scanned.job.weight else ""
+        raise MetricForgeError(
+            f"No row of {where} has an outcome{weighted}, so none can be scored."
+        )
+    periods = None if np.isnan(scanned.periods_per_year) else float(scanned.periods_per_year)
+    dropped = summary.rows - live
+    return Counts(summary.rows, dropped, live - scored, scored, len(summary.dates), periods)
+
+
+def _notes(
+    model: Model,
+    scanned: Scanned,
+    counts: Counts,
+    views: dict[str, dict[str, Scores]],
+    several: bool,
+) -> list[str]:
+    job, summary, track = scanned.job, scanned.summary, scanned.track
+    notes = [*model.origin.columns.notes, *summary.notes]
+    whose = f"The predictions of {model.name}" if several else "The predictions"
+    low, high = summary.extents[scanned.number]
+    if "y_pred" in job.plan.inputs and counts.scored >= 20 and (low >= 0 or high <= 0):
+        notes.append(
+            f"{whose} never change sign. If they are scores and not returns, centre them, or "
+            "read the ranking card."
+        )
+    if summary.persistence > PERSISTENT:
+        notes.append(
+            f"Outcomes {track.horizon} apart still correlate at {summary.persistence:.2f}: they "
+            f"overlap more than horizon={track.horizon} declares, which inflates Sharpe ratios."
+        )
+    if job.date is None and (job.plan.daily_series or any(n.look_backs for n in job.plan.outputs)):
+        notes.append("There are no dates, so each row counts as one, in the order given.")
+    if "rolling" in views and not views["rolling"][model.name].groups:
+        notes.append("There are fewer dates than the rolling window, so that view is empty.")
+    return notes
+
+
+def _options(study: Study, scheme: Scheme | None, scanned: Scanned) -> dict[str, Any]:
+    """The settings as they were in effect."""
+    columns = study.models[0].origin.columns
+    found = {key: getattr(columns, key) for key in ("y_pred", "y_true", "date", "symbol")}
+    options = {"horizon": study.horizons} | study.settings.chosen()
+    options |= {key: value for key, value in found.items() if value}
+    if scheme is not None:
+        block = scheme.block(len(scanned.summary.kept[scanned.number, ()].states))
+        options |= {"resamples": scheme.resamples, "seed": scheme.seed, "block": block}
+    return options

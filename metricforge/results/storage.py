@@ -1,0 +1,107 @@
+"""Results as JSON, and back."""
+
+import json
+import math
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from metricforge.errors import MetricForgeError
+from metricforge.plan.plan import MetricInfo
+from metricforge.results.scores import Counts, Findings, Scores
+
+FORMAT_VERSION = 1
+NUMBERS = ("value", "difference", "low", "high", "p_value")
+
+
+def _plain(value: Any) -> Any:
+    """JSON has neither NaN nor infinity."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def to_json(findings: Findings) -> str:
+    about = {
+        "format_version": FORMAT_VERSION,
+        "passed": findings.passed,
+        "card": findings.card,
+        "options": findings.options,
+        "plugins": findings.plugins,
+        "counts": {model: asdict(counts) for model, counts in findings.counts.items()},
+        "notes": findings.notes,
+        "gates": findings.gates,
+        "comparison": findings.comparison,
+        "metrics": [asdict(metric) for metric in findings.metrics],
+        "views": list(findings.views),
+    }
+    names = findings.column_names
+    rows = [
+        {name: None if cell != cell else cell for name, cell in zip(names, row, strict=True)}
+        for row in findings.rows()
+    ]
+    return json.dumps(_plain(about) | {"rows": rows}, allow_nan=False) + "\n"
+
+
+def from_json(text: str, source: str) -> Findings:
+    try:
+        stored = json.loads(text)
+        if stored["format_version"] <= FORMAT_VERSION:
+            return _findings(stored)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise MetricForgeError(
+            f"{source} is not a saved result, or is damaged ({type(error).__name__}: {error})."
+        ) from None
+    raise MetricForgeError(
+        f"{source} has format {stored['format_version']}, and this metricforge reads up to "
+        f"{FORMAT_VERSION}. Upgrade it."
+    )
+
+
+def _findings(stored: dict[str, Any]) -> Findings:
+    metrics = [_metric(**metric) for metric in stored["metrics"]]
+    counts = {model: Counts(**each) for model, each in stored["counts"].items()}
+    rows: dict[str, dict[str, list[Any]]] = {v: {m: [] for m in counts} for v in stored["views"]}
+    for row in stored["rows"]:
+        rows[row["view"]][row["model"]].append(row)
+    has_ends = "ci" in stored["options"]
+    views = {
+        view: {model: _scores(own, metrics, has_ends) for model, own in by_model.items()}
+        for view, by_model in rows.items()
+    }
+    gates, comparison = (
+        [r | {k: math.nan for k in NUMBERS if r.get(k, 0) is None} for r in stored[table]]
+        for table in ("gates", "comparison")
+    )
+    about = (stored[key] for key in ("card", "options", "plugins", "notes"))
+    return Findings(metrics, views, counts, *about, gates=gates, comparison=comparison)  # type: ignore[misc]
+
+
+def _metric(bounds: list[float | None] | None, **fields: Any) -> MetricInfo:
+    if bounds is None:
+        return MetricInfo(**fields)
+    low, high = bounds
+    ends = -math.inf if low is None else low, math.inf if high is None else high
+    return MetricInfo(bounds=ends, **fields)
+
+
+def _scores(rows: list[dict[str, Any]], metrics: list[MetricInfo], has_ends: bool) -> Scores:
+    count, texts = len(metrics), {"": 0}
+    if any(row["metric"] != metrics[i % count].name for i, row in enumerate(rows)):
+        raise ValueError("its rows were reordered or removed")
+
+    def table(key: str) -> Any:
+        return np.array([row[key] for row in rows], dtype=float).reshape(-1, count).T
+
+    notes = np.array([texts.setdefault(row["note"], len(texts)) for row in rows], dtype=np.int16)
+    return Scores(
+        [row["group"] for row in rows[::count]],
+        table("value"),
+        table("n")[0].astype(np.int64),
+        notes.reshape(-1, count).T,
+        list(texts),
+        *((table("low"), table("high")) if has_ends else ()),
+    )

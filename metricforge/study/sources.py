@@ -1,0 +1,56 @@
+"""What kind of thing the caller passed as data."""
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from metricforge.data import frames
+from metricforge.data.file_source import FileSource
+from metricforge.data.table import Source
+from metricforge.errors import MetricForgeError
+from metricforge.files.source import Kind, ReadOptions
+from metricforge.study.feeds import Feed, TableFeed
+
+
+def open_sources(data: Any, options: ReadOptions) -> dict[str, Source]:
+    """Sources by model name. A lone source has the name ""."""
+    if data is None:
+        raise MetricForgeError("There is no data. Pass a frame or a file, or y_pred= and y_true=.")
+    if not isinstance(data, Mapping):
+        return {"": open_source(data, "the data", options)}
+    if not data:
+        raise MetricForgeError("The dict of data by model name is empty.")
+    return {
+        str(name): open_source(each, f"the data of {str(name)!r}", options)
+        for name, each in data.items()
+    }
+
+
+def open_source(data: Any, label: str, options: ReadOptions) -> Source:
+    """Libraries are recognised without importing them: their objects prove them loaded."""
+
+    def is_a(module: str, *names: str) -> bool:
+        loaded = sys.modules.get(module)
+        return loaded is not None and isinstance(data, tuple(getattr(loaded, n) for n in names))
+
+    if isinstance(data, str | os.PathLike):
+        return FileSource(data, options)
+    if is_a("pandas", "Series"):
+        data = data.to_frame(name="y_true" if data.name is None else data.name)
+    if is_a("pandas", "DataFrame"):
+        return frames.pandas_frame(data, label, options.date_format)
+    if is_a("polars", "DataFrame", "LazyFrame"):
+        return frames.polars_frame(data, label, options.date_format)
+    if hasattr(data, "__arrow_c_stream__") and not is_a("polars", "Series"):
+        import pyarrow as pa
+
+        return frames.arrow_frame(pa.table(data), label, options.date_format)
+    raise MetricForgeError(
+        f"Cannot score {label}, a {type(data).__name__}. Pass a pandas, Polars, Arrow or Dask "
+        "table, a path, or a dict of those by model name. Arrays go in y_pred= and y_true=."
+    )
+
+
+def feed_of(source: Source, kinds: Mapping[str, Kind], client: Any) -> Feed:
+    return TableFeed(source, kinds)

@@ -1,0 +1,166 @@
+"""Binding a plan's inputs to one model's columns, for returns and for classes alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from metricforge.arrays import Array
+from metricforge.engine.job import Binding, ClassNumber, Derived, Earlier, Number, Track
+from metricforge.errors import MetricForgeError, listing
+from metricforge.plan.inputs import COLUMN, PROBABILITY, SCORE
+from metricforge.study.classes import Classes
+from metricforge.study.columns import Columns
+
+NAIVE = ("always_long", "last_outcome")
+
+
+def is_class_role(role: str) -> bool:
+    return role in ("class_true", "class_pred") or role.startswith((SCORE, PROBABILITY))
+
+
+@dataclass(frozen=True)
+class Binder:
+    """`needs` are the roles that the plan asks for."""
+
+    columns: Columns
+    classes: Classes | None
+    band: list[float] | None
+    needs: frozenset[str]
+
+    def track(
+        self, name: str, prediction: str, naive: str | None, outcome: int, horizon: int
+    ) -> Track:
+        """`prediction` is a column, or "" where scores decide. `naive` replaces it by a rule."""
+        bind = self._classifier if self.columns.labelled else self._regressor
+        roles, required, predicted = bind(prediction, naive, outcome, horizon)
+        extra = [role.removeprefix(COLUMN) for role in self.needs if role.startswith(COLUMN)]
+        roles |= {COLUMN + n: Number(self.columns.extra.get(n, n)) for n in extra}
+        absent = {role: _why_absent(role) for role in sorted(self.needs) if role not in roles}
+        absent = {role: why for role, why in absent.items() if is_class_role(role)}
+        roles |= dict.fromkeys(absent, Derived(_constant, required[:1], (np.nan,)))
+        used = {role: binding for role, binding in roles.items() if role in self.needs}
+        return Track(name, used, required, predicted, horizon, absent)
+
+    def _regressor(
+        self, prediction: str, naive: str | None, outcome: int, horizon: int
+    ) -> tuple[dict[str, Binding], tuple[Binding, ...], Binding]:
+        y_true = Number(self.columns.y_true[outcome])
+        y_pred = _naive(naive, y_true, horizon, 1.0) if naive else Number(prediction)
+        roles: dict[str, Binding] = {"y_pred": y_pred, "y_true": y_true}
+        if self.band is not None:
+            roles |= {
+                "class_pred": Derived(_banded, (y_pred,), (self.band[0],)),
+                "class_true": Derived(_banded, (y_true,), (self.band[-1],)),
+                SCORE + "buy": y_pred,
+                SCORE + "sell": Derived(np.negative, (y_pred,)),
+                SCORE + "no_action": Derived(np.copysign, (y_pred,), (-1.0,)),
+            }
+        elif any(map(is_class_role, self.needs)):
+            raise MetricForgeError("This needs classes. For a regression model, pass band=.")
+        return roles, (y_true,), y_pred
+
+    def _classifier(
+        self, prediction: str, naive: str | None, outcome: int, horizon: int
+    ) -> tuple[dict[str, Binding], tuple[Binding, ...], Binding]:
+        columns, classes = self.columns, self.classes
+        assert classes is not None
+        roles = {} if naive else self._scores(columns.proba[prediction], classes)
+        required: list[Binding] = []
+        if columns.y_true:
+            roles["class_true"] = ClassNumber(columns.y_true[outcome], classes.keys)
+        if "class_true" in self.needs or naive == "last_outcome" or not columns.returns:
+            if not columns.y_true:
+                raise MetricForgeError("This needs the true classes. Name them with y_true=.")
+            required.append(roles["class_true"])
+        if self.needs & {"y_pred", "y_true"} or not required:
+            if columns.returns is None:
+                raise MetricForgeError(
+                    "The card has metrics of returns, and the data has classes. Name a column of "
+                    "returns with returns= or --returns, or use the classification card."
+                )
+            roles["y_true"] = Number(columns.returns)
+            required.append(roles["y_true"])
+        if naive:
+            buy = float(classes.place("buy")) if naive == "always_long" else 0.0
+            called = _naive(naive, required[0], horizon, buy)
+        elif prediction:
+            called = ClassNumber(prediction, classes.keys)
+        else:
+            called = self._likeliest(roles, columns.proba[prediction], classes)
+        roles["class_pred"] = called
+        if "y_pred" in self.needs:
+            roles["y_pred"] = Derived(_position, (called,), (classes.sides(),))
+        return roles, tuple(required), called
+
+    def _scores(self, proba: dict[str, str], classes: Classes) -> dict[str, Binding]:
+        if "" in proba:
+            if sorted(classes.keys) != ["0", "1"]:
+                raise MetricForgeError(
+                    f"Which of {listing(classes.names)} the score {proba['']!r} is for is never "
+                    "guessed. Pass proba={class: column}, or --proba CLASS=COLUMN."
+                )
+            proba = {classes.names[classes.keys.index("1")]: proba[""]}
+        by_class = {classes.names[classes.place(name)]: column for name, column in proba.items()}
+        if len(by_class) < len(proba):
+            raise MetricForgeError(f"Two of the scores {listing(proba)} are for one class.")
+        roles: dict[str, Binding] = {}
+        mend = "log_loss and brier need probabilities; for other scores, exclude those metrics."
+        for name, column in by_class.items():
+            roles[SCORE + name] = Number(column)
+            roles[PROBABILITY + name] = Number(column, 0, 1, "a probability outside 0..1", mend)
+        if len(classes.names) == 2 and len(by_class) == 1:
+            (given,), (other,) = by_class, set(classes.names) - by_class.keys()
+            roles[SCORE + other] = Derived(np.negative, (roles[SCORE + given],))
+            roles[PROBABILITY + other] = Derived(_complement, (roles[PROBABILITY + given],))
+        return roles
+
+    def _likeliest(
+        self, roles: dict[str, Binding], proba: dict[str, str], classes: Classes
+    ) -> Binding:
+        if not self.needs & {"class_pred", "y_pred"}:
+            return next(binding for role, binding in roles.items() if role.startswith(SCORE))
+        kind = SCORE if len(proba) == len(classes.names) else PROBABILITY
+        if unscored := [name for name in classes.names if kind + name not in roles]:
+            raise MetricForgeError(
+                f"Without predicted labels the highest score decides, and {listing(unscored)} "
+                "has none. Add it to proba=, or name the predicted labels with y_pred=."
+            )
+        return Derived(_highest, tuple(roles[kind + name] for name in classes.names))
+
+
+def _why_absent(role: str) -> str:
+    if role.startswith(SCORE):
+        return "it needs the class's scores (proba), never hard labels"
+    return "it needs a probability for every class (proba)"
+
+
+def _naive(rule: str, outcome: Binding, horizon: int, long: float) -> Binding:
+    if rule == "last_outcome":
+        return Earlier(outcome, horizon)
+    return Derived(_constant, (outcome,), (long,))
+
+
+def _constant(like: Array, value: float) -> Array:
+    return np.full(len(like), value)
+
+
+def _complement(probability: Array) -> Array:
+    return 1 - probability
+
+
+def _banded(values: Array, band: float) -> Array:
+    """Buy, sell and no action as 0, 1 and 2; missing where the value is."""
+    return (2 - 2 * (values > band).view(np.int8) - (values < -band)) + 0 * values
+
+
+def _position(called: Array, sides: tuple[float, ...]) -> Array:
+    return np.array([*sides, np.nan]).take(np.fmin(called, len(sides)).astype(np.intp))
+
+
+def _highest(*scores: Array) -> Array:
+    """The place of the highest score, the first on a tie; missing where any score is."""
+    best, place = scores[0], np.zeros(len(scores[0]), np.int8)
+    for number, score in enumerate(scores[1:], start=1):
+        np.maximum(place, (score > best) * np.int8(number), out=place)
+        best = np.maximum(best, score)
+    return place + 0 * best

@@ -1,0 +1,184 @@
+"""Returns by bucket of prediction.
+
+Sorted by prediction, a date's rows cover the line from 0 to their total weight. Tied rows share
+their stretch equally, so a row can lie partly in one bucket and partly in the next.
+"""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+import metricforge as mf
+from metricforge import Array, Section
+
+Quantiles = Annotated[int, Field(ge=2, le=100)]
+Bucket = Annotated[int, Field(ge=1, le=100)]
+ALONE = "no date has two or more symbols"
+# Bucket returns closer than this share of the outcomes' size differ only by rounding.
+TIED = 1e-11
+
+
+def _buckets(quantiles: Quantiles = 5) -> range:
+    return range(1, quantiles + 1)
+
+
+def _share_above(span: tuple[Array, Array], cut: Array) -> Array:
+    """How much of each row lies above a point on the line."""
+    lower, equal = span
+    share = lower - cut
+    share /= equal
+    share += 1
+    return np.clip(share, 0, 1, out=share)
+
+
+@mf.primitive
+def section_size(section: Section) -> Array:
+    """The weight of all rows on the row's date."""
+    return section.size
+
+
+@mf.primitive
+def top_share(
+    section: Section, y_pred: Array, section_size: Array, *, quantiles: Quantiles = 5
+) -> Array:
+    """How much of the row lies in the top bucket, from 0 to 1."""
+    return _share_above(section.span(y_pred), section_size * (quantiles - 1) / quantiles)
+
+
+@mf.primitive
+def bucket_share(
+    section: Section,
+    y_pred: Array,
+    section_size: Array,
+    *,
+    bucket: Bucket,
+    quantiles: Quantiles = 5,
+) -> Array:
+    """How much of the row lies in a bucket, from 0 to 1. Bucket 1 has the lowest predictions."""
+    span = section.span(y_pred)
+    start = 1 if bucket == 1 else _share_above(span, section_size * (bucket - 1) / quantiles)
+    return start - _share_above(span, section_size * bucket / quantiles)
+
+
+@mf.daily
+def ranked_weight(weight: Array = mf.count(), rows: Array = mf.count(weighted=False)) -> Array:
+    """The weight of each date that has two or more rows, or a weight that stands for as many."""
+    return np.where((rows >= 2) | (weight >= 2), weight, np.nan)
+
+
+@mf.daily
+def daily_quantile_return(
+    ranked_weight: Array,
+    total: Array = mf.sum("bucket_share * y_true"),
+    *,
+    quantiles: Quantiles = 5,
+) -> Array:
+    """Each date's mean outcome in a bucket."""
+    return total * quantiles / ranked_weight
+
+
+@mf.metric(unit="return", each=mf.Family("bucket", _buckets), undefined=ALONE)
+def quantile_return(mean: Array = mf.mean("daily_quantile_return")) -> Array:
+    """The mean outcome of each bucket of predictions, averaged over dates.
+
+    Bucket 1 has the lowest predictions. Outcomes are not demeaned. alphalens puts each row in one
+    bucket and cannot bucket ties; here rows are split, which equals the average over all ways of
+    breaking the ties. The two agree when the buckets divide a date's rows evenly.
+    """
+    return mean
+
+
+@mf.primitive
+def spread_result(
+    top_share: Array, y_true: Array, bottom_share: Array = mf.need("bucket_share", bucket=1)
+) -> Array:
+    """The outcome of being long the top bucket and short the bottom one."""
+    return (top_share - bottom_share) * y_true
+
+
+@mf.daily
+def daily_quantile_spread(
+    ranked_weight: Array, total: Array = mf.sum("spread_result"), *, quantiles: Quantiles = 5
+) -> Array:
+    """Each date's mean outcome in the top bucket less that in the bottom one."""
+    return total * quantiles / ranked_weight
+
+
+@mf.metric(better="higher", unit="return", undefined=ALONE)
+def quantile_spread(mean: Array = mf.mean("daily_quantile_spread")) -> Array:
+    """The top fifth's mean outcome less the bottom fifth's, averaged over dates.
+
+    It is the whole difference; alphalens-reloaded halves it.
+    """
+    return mean
+
+
+@mf.metric(better="higher", bounds=(-1, 1), undefined="the buckets' returns do not differ")
+def monotonicity(y_true_chg: Array, returns: Array = mf.each("quantile_return")) -> Array:
+    """Whether returns rise from each bucket to the next.
+
+    Spearman's correlation of the buckets' numbers with their returns: 1 is a perfect staircase.
+    """
+    gaps = returns[:, None] - returns[None, :]
+    ranks = (np.sign(gaps) * (np.abs(gaps) > TIED * y_true_chg)).sum(axis=1)  # centred on 0
+    steps = np.arange(len(returns))[:, None] - (len(returns) - 1) / 2
+    return mf.ratio((ranks * steps).sum(axis=0), np.sqrt((ranks**2).sum(axis=0) * (steps**2).sum()))
+
+
+@mf.primitive
+def top_k_share(
+    section: Section, y_pred: Array, section_size: Array, *, k: Annotated[int, Field(ge=1)] = 10
+) -> Array:
+    """How much of the row lies among the `k` highest predictions, from 0 to 1."""
+    return _share_above(section.span(y_pred), section_size - k)
+
+
+@mf.daily
+def daily_top_k_return(
+    ranked_weight: Array,
+    total: Array = mf.sum("top_k_share * y_true"),
+    held: Array = mf.sum("top_k_share"),
+) -> Array:
+    """Each date's mean outcome of the `k` highest predictions."""
+    return np.where(np.isnan(ranked_weight), np.nan, mf.ratio(total, held))
+
+
+@mf.metric(better="higher", unit="return", undefined=ALONE)
+def top_k_return(mean: Array = mf.mean("daily_top_k_return")) -> Array:
+    """The mean outcome of each date's `k` highest predictions, averaged over dates.
+
+    A date with fewer than `k` symbols holds them all. A weight of 2 counts as two symbols.
+    """
+    return mean
+
+
+@mf.primitive
+def top_entry(
+    top_share: Array, was_there: Array, before: Array = mf.previous("top_share")
+) -> Array:
+    """How much of the row is new to the top bucket since the date before."""
+    held = before.copy()
+    held[np.flatnonzero(~was_there)] = 0
+    return np.clip(top_share - held, 0, 1)
+
+
+@mf.daily
+def daily_quantile_turnover(
+    ranked_weight: Array,
+    new: Array = mf.sum("top_entry"),
+    date: Array = mf.mean("date_number"),
+    *,
+    quantiles: Quantiles = 5,
+) -> Array:
+    """The share of the top bucket that is new on each date after the first."""
+    return np.where(date > 0, new * quantiles / ranked_weight, np.nan)
+
+
+@mf.metric(better="lower", bounds=(0, 1), undefined="it needs two dates with two or more symbols")
+def quantile_turnover(mean: Array = mf.mean("daily_quantile_turnover")) -> Array:
+    """The share of the top bucket that was not in it on the date before, averaged over dates.
+
+    From 0 to 1.
+    """
+    return mean

@@ -1,0 +1,121 @@
+"""Whether the predictions put each date's symbols in the right order."""
+
+import numpy as np
+
+import metricforge as mf
+from metricforge import Array, Section
+
+CORRELATION = (-1, 1)
+NO_SPREAD = "no date has two or more symbols that differ in both prediction and outcome"
+STEADY = "it needs two or more dates with differing correlations"
+
+
+@mf.primitive
+def rank_pred(section: Section, y_pred: Array) -> Array:
+    """The prediction's rank on its date, from 1, with ties at their average."""
+    return section.rank(y_pred)
+
+
+@mf.primitive
+def rank_true(section: Section, y_true: Array) -> Array:
+    """The outcome's rank on its date, from 1, with ties at their average."""
+    return section.rank(y_true)
+
+
+@mf.daily
+def daily_ic(pearson: Array = mf.correlation("y_pred", "y_true")) -> Array:
+    """Each date's Pearson correlation of predictions and outcomes."""
+    return pearson
+
+
+@mf.daily
+def daily_rank_ic(spearman: Array = mf.correlation("rank_pred", "rank_true")) -> Array:
+    """Each date's Spearman correlation of predictions and outcomes."""
+    return spearman
+
+
+@mf.metric(better="higher", bounds=CORRELATION, undefined=NO_SPREAD)
+def ic(mean: Array = mf.mean("daily_ic")) -> Array:
+    """The information coefficient: the average of each date's Pearson correlation.
+
+    Dates where it is undefined are skipped.
+    """
+    return mean
+
+
+@mf.metric(better="higher", undefined=STEADY)
+def icir(ic: Array, std: Array = mf.std("daily_ic")) -> Array:
+    """How steady the information coefficient is.
+
+    Its mean / its standard deviation over dates, not annualised.
+    """
+    return mf.ratio(ic, std)
+
+
+@mf.metric(better="higher", bounds=CORRELATION, undefined=NO_SPREAD)
+def rank_ic(mean: Array = mf.mean("daily_rank_ic")) -> Array:
+    """The average of each date's Spearman correlation.
+
+    Ties take their average rank, and dates where it is undefined are skipped. alphalens calls
+    this the IC.
+    """
+    return mean
+
+
+@mf.metric(better="higher", undefined=STEADY)
+def rank_icir(rank_ic: Array, std: Array = mf.std("daily_rank_ic")) -> Array:
+    """How steady the rank correlation is.
+
+    Its mean / its standard deviation over dates, not annualised.
+    """
+    return mf.ratio(rank_ic, std)
+
+
+@mf.primitive
+def was_there(date_number: Array, last_seen: Array = mf.previous("date_number")) -> Array:
+    """The symbol was also scored on the date just before."""
+    return last_seen == date_number - 1
+
+
+@mf.metric(
+    better="higher", bounds=CORRELATION, undefined="no two dates in a row share ranked symbols"
+)
+def rank_autocorrelation(
+    mean: Array = mf.mean("daily(corr(rank_pred, previous(rank_pred), where=was_there))"),
+) -> Array:
+    """How much of one date's order survives to the next. Higher is cheaper to trade.
+
+    The mean over dates of the correlation of today's ranks with the date before's, over the
+    symbols that both have.
+    """
+    return mean
+
+
+def _heavy_tailed(values: Array) -> Array:
+    return values * np.sqrt(np.abs(values))
+
+
+@mf.primitive
+def numerai_prediction(section: Section, y_pred: Array) -> Array:
+    """The prediction's rank as a normal score, raised to the power 1.5 with its sign kept."""
+    from scipy.special import ndtri
+
+    lower, equal = section.span(y_pred)
+    return _heavy_tailed(ndtri((lower + equal / 2) / section.size))
+
+
+@mf.primitive
+def numerai_target(section: Section, y_true: Array) -> Array:
+    """The outcome less its date's mean, raised to the power 1.5 with its sign kept."""
+    return _heavy_tailed(section.demean(y_true))
+
+
+@mf.metric(better="higher", bounds=CORRELATION, undefined=NO_SPREAD)
+def numerai_corr(
+    mean: Array = mf.mean("daily(corr(numerai_prediction, numerai_target))"),
+) -> Array:
+    """Numerai's correlation, which stresses the tails, averaged over dates.
+
+    It agrees with numerai-tools.
+    """
+    return mean

@@ -1,0 +1,112 @@
+"""Whether a daily series' mean could be luck."""
+
+import numpy as np
+
+import metricforge as mf
+from metricforge import Array
+
+FEWEST_DATES = 8
+TOO_FEW = f"it needs {FEWEST_DATES} or more dates with differing values"
+ALREADY_A_TEST = "it already measures uncertainty"
+
+
+def _lags(dates: Array, horizon: int) -> Array:
+    wanted = np.maximum(np.ceil(1.3 * np.sqrt(dates)), 3 * (horizon - 1))
+    return np.minimum(wanted, dates // 2)
+
+
+def _newey_west(series: Array, mean: Array, std: Array, dates: Array, horizon: int) -> Array:
+    """The t-statistic of each row's mean.
+
+    Bartlett's weighted sum of autocovariances equals the mean square of the sums of L + 1
+    neighbours, with zeros beyond both ends. That takes one pass, however many lags there are.
+    """
+    usable = (dates >= FEWEST_DATES) & (std > 0)
+    if not usable.any():
+        return np.full(len(series), np.nan)
+    width = _lags(dates, horizon).astype(np.intp) + 1
+    reach, length = int(width.max()), series.shape[1]
+    running = np.zeros((len(series), length + 2 * reach))
+    centred = running[:, reach : reach + length]
+    np.subtract(series, mean[:, None], out=centred)
+    if dates.min() < length:
+        centred[np.isnan(centred)] = 0
+    np.cumsum(running, axis=1, out=running)
+    windows = np.lib.stride_tricks.sliding_window_view(running, length + reach, axis=1)
+    sums = windows[np.arange(len(series)), reach - width]
+    sums -= running[:, reach:]
+    variance = np.einsum("ij,ij->i", sums, sums) / (width * (dates - width))
+    return np.where(usable, mf.ratio(mean, np.sqrt(variance / dates)), np.nan)
+
+
+@mf.metric(better="higher", undefined=TOO_FEW, no_interval=ALREADY_A_TEST)
+def edge_tstat(
+    daily_result: Array,
+    horizon: int,
+    mean: Array = mf.mean("daily_result"),
+    std: Array = mf.std("daily_result"),
+    dates: Array = mf.count("daily_result"),
+) -> Array:
+    """How many standard errors the mean daily result lies above 0. About 2 starts to convince.
+
+    Newey-West, so overlapping outcomes do not inflate it. On T dates it uses Bartlett weights and
+    L = min(max(ceil(1.3 √T), 3 (horizon - 1)), T // 2) lags, and scales the variance by
+    T / (T - L - 1).
+    """
+    return _newey_west(daily_result, mean, std, dates, horizon)
+
+
+@mf.metric(better="higher", undefined=TOO_FEW, no_interval=ALREADY_A_TEST)
+def rank_ic_tstat(
+    daily_rank_ic: Array,
+    horizon: int,
+    rank_ic: Array,
+    std: Array = mf.std("daily_rank_ic"),
+    dates: Array = mf.count("daily_rank_ic"),
+) -> Array:
+    """How many standard errors rank_ic lies above 0.
+
+    Newey-West, as for edge_tstat. alphalens uses the plain t-test, which overlap inflates.
+    """
+    return _newey_west(daily_rank_ic, rank_ic, std, dates, horizon)
+
+
+@mf.metric(better="lower", bounds=(0, 1))
+def edge_pvalue(edge_tstat: Array, horizon: int, dates: Array = mf.count("daily_result")) -> Array:
+    """The chance of an edge_tstat this far from 0, either way, if there were no edge.
+
+    From Student's t with 1.5 T / L - 1 degrees of freedom.
+    """
+    from scipy.special import stdtr
+
+    return np.asarray(2 * stdtr(1.5 * dates / _lags(dates, horizon) - 1, -np.abs(edge_tstat)))
+
+
+@mf.metric(
+    better="higher",
+    bounds=(0, 1),
+    undefined="it needs two or more dates with differing results",
+    no_interval=ALREADY_A_TEST,
+)
+def probabilistic_sharpe(
+    daily_result: Array,
+    horizon: int,
+    mean: Array = mf.mean("daily_result"),
+    std: Array = mf.std("daily_result"),
+    dates: Array = mf.count("daily_result"),
+    *,
+    benchmark: float = 0.0,
+) -> Array:
+    """The confidence that the true Sharpe ratio is above 0, allowing for skew and fat tails.
+
+    Bailey and López de Prado's statistic, counting dates / horizon independent outcomes.
+    `benchmark` is a Sharpe ratio per outcome, not annualised, to test against instead of 0.
+    """
+    from scipy.special import ndtr
+
+    ratio = mf.ratio(mean, std)
+    scores = (daily_result - mean[:, None]) / (std * np.sqrt(1 - 1 / dates))[:, None]
+    squares = scores * scores
+    skew, kurtosis = (np.nansum(squares * by, axis=1) / dates for by in (scores, squares))
+    variance = 1 - skew * ratio + (kurtosis - 1) / 4 * ratio**2
+    return np.asarray(ndtr((ratio - benchmark) * np.sqrt(mf.ratio(dates / horizon - 1, variance))))

@@ -1,0 +1,67 @@
+"""What a report leads with: a few metrics, and a few models."""
+
+import numpy as np
+
+from metricforge.arrays import Array
+from metricforge.plan.plan import MetricInfo
+from metricforge.results.scores import Findings
+
+MOST_HEADLINES = 6
+MOST_MODELS = 6
+USUAL_HEADLINES = (
+    *("net_edge", "edge", "net_sharpe", "sharpe", "rank_ic", "accuracy", "max_drawdown"),
+    *("breakeven_cost", "action_precision", "wrong_way_rate", "precision_macro", "pr_auc_macro"),
+    *("balanced_accuracy", "mcc"),
+)
+
+
+def merit(metric: MetricInfo, values: Array) -> Array:
+    """The values turned so that higher is better; all NaN where nothing is better."""
+    if metric.better is None:
+        return np.full(len(values), np.nan)
+    if isinstance(metric.better, str):
+        return values if metric.better == "higher" else -values
+    distance: Array = np.abs(values - metric.better)
+    return -distance
+
+
+def best(metric: MetricInfo, values: Array) -> Array:
+    """Which values beat another and are beaten by none."""
+    merits = merit(metric, values)
+    marks: Array = (merits == np.fmax.reduce(merits)) & (merits > np.fmin.reduce(merits))
+    return marks
+
+
+def overall(findings: Findings, metric: MetricInfo, models: list[str]) -> Array:
+    row = findings.metrics.index(metric)
+    return np.array([findings.views["all"][model].values[row, 0] for model in models])
+
+
+def headlines(findings: Findings) -> list[MetricInfo]:
+    """Gated metrics, then the usual ones, then the card's order. Undefined ones are passed over."""
+    defined = {
+        metric.name: metric
+        for metric in findings.metrics
+        if not np.isnan(overall(findings, metric, findings.models)).all()
+    }
+    directed = [name for name, metric in defined.items() if metric.better is not None]
+    wanted = [*(gate["metric"] for gate in findings.gates), *USUAL_HEADLINES, *directed, *defined]
+    return [defined[name] for name in dict.fromkeys(wanted) if name in defined][:MOST_HEADLINES]
+
+
+def leading_models(findings: Findings, leads: list[MetricInfo]) -> tuple[list[str], list[str]]:
+    """As many models as a chart can keep apart, and a note if some are left out."""
+    models, baseline = findings.models, findings.options.get("baseline")
+    if len(models) <= MOST_MODELS:
+        return models, []
+    ranked, how = models, "the first ones"
+    if lead := next((metric for metric in leads if metric.better is not None), None):
+        order = np.argsort(-merit(lead, overall(findings, lead, models)), kind="stable")
+        ranked, how = [models[place] for place in order], f"the best by {lead.name}"
+    kept = [baseline] if baseline in models else []
+    shown = [model for model in ranked if model not in kept][: MOST_MODELS - len(kept)] + kept
+    note = (
+        f"Headlines, charts and breakdowns show {len(shown)} of {len(models):,} models: {how}"
+        f"{', and the baseline' if kept else ''}. The scorecard lists them all."
+    )
+    return shown, [note]

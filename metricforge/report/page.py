@@ -1,0 +1,65 @@
+"""The report as one page of HTML, with its styles, scripts and data inside."""
+
+from functools import cache
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from metricforge.report import sheets, summary
+from metricforge.report.drawing import colour
+from metricforge.report.figures import charts_by_section
+from metricforge.report.gathering import gather
+from metricforge.results import layout
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+    from metricforge.results.result import Result
+
+
+def render(result: "Result") -> str:
+    evidence, findings = gather(result), result.findings
+    charts = charts_by_section(evidence)
+    trimmed = len(evidence.models) < len(findings.models)
+    return _template().render(
+        findings=findings,
+        evidence=evidence,
+        colours={model: colour(place) for place, model in enumerate(evidence.models)},
+        gates=summary.gates(findings),
+        headlines=summary.headlines(evidence),
+        notes=layout.remarks(findings),
+        omissions=list(dict.fromkeys(evidence.omissions)),
+        scorecard=summary.scorecard(evidence),
+        footnotes=layout.footnotes(findings.metrics, list(evidence.overall.by_model.values())),
+        all_models=sheets.all_models(findings) if trimmed else None,
+        comparison=summary.comparison(evidence),
+        charts=charts,
+        breakdowns=sheets.breakdowns(evidence),
+        style=_asset("report.css"),
+        scripts=[*([_plotly()] if charts else []), _asset("sheet.js"), _asset("report.js")],
+    )
+
+
+@cache
+def _template() -> "Template":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("metricforge.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters |= {"label": layout.title_of, "direction": summary.direction}
+    return environment.get_template("page.html")
+
+
+def _asset(name: str) -> str:
+    return files("metricforge.report").joinpath("templates", name).read_text(encoding="utf-8")
+
+
+def _plotly() -> str:
+    from plotly.offline import get_plotlyjs
+
+    return str(get_plotlyjs())

@@ -1,0 +1,89 @@
+"""Long tables, sent to the page as data for it to sort, filter and page through."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from metricforge.plan.plan import MetricInfo
+from metricforge.report.evidence import Evidence, Grid
+from metricforge.report.focus import best, overall
+from metricforge.results import layout
+from metricforge.results.scores import Findings, Scores
+
+# A cell takes about 10 bytes, or 30 with an interval, and the plotting library nearly 5 MB.
+SYMBOL_CELLS = 220_000
+OTHER_CELLS = 80_000
+INTERVAL_COST = 3
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A row is its name, its scored rows, then its metrics. `best` holds rows and columns."""
+
+    key: str
+    metrics: list[MetricInfo]
+    rows: list[list[str]]
+    notes: list[str]
+    model: str | None = None
+    best: list[tuple[int, int]] = field(default_factory=list)
+
+
+def all_models(findings: Findings) -> Sheet:
+    by_model, metrics = findings.views["all"], findings.metrics
+    rows = [[model, *_cells(scores, metrics, 0)] for model, scores in by_model.items()]
+    marks = [
+        (int(row), column)
+        for column, metric in enumerate(metrics, start=2)
+        for row in np.flatnonzero(best(metric, overall(findings, metric, list(by_model))))
+    ]
+    return Sheet("model", metrics, rows, [], best=marks)
+
+
+def breakdowns(evidence: Evidence) -> dict[str, list[Sheet]]:
+    """Each view by its heading, symbols first. The heat map stands for years without intervals."""
+    views = dict(sorted(evidence.views.items(), key=lambda item: item[0] != "symbol"))
+    if "ci" not in evidence.findings.options:
+        views.pop("year", None)
+    others = max(1, len(views.keys() - {"symbol"}))
+    found = {}
+    for name, grid in views.items():
+        cells = SYMBOL_CELLS if name == "symbol" else OTHER_CELLS // others
+        title = {"rolling": "Rolling windows", "decay": "By outcome"}.get(name, f"By {name}")
+        key = {"rolling": "last date", "decay": "outcome"}.get(name, name)
+        if sheets := list(_sheets(key, grid, cells)):
+            found[title] = sheets
+    return found
+
+
+def _sheets(key: str, grid: Grid, cells: int) -> Iterator[Sheet]:
+    """Whole tables for as many models as fit. If not even one does, its largest groups."""
+    by_model = {model: scores for model, scores in grid.by_model.items() if scores.groups}
+    if not by_model:
+        return
+    has_intervals = any(scores.low is not None for scores in by_model.values())
+    most_rows = max(1, cells // ((len(grid.metrics) + 2) * (INTERVAL_COST if has_intervals else 1)))
+    longest = max(len(scores.groups) for scores in by_model.values())
+    models = list(by_model)[: max(1, most_rows // longest)]
+    for model in models:
+        scores, notes = by_model[model], []
+        if len(models) < len(by_model):
+            notes.append(f"To keep the page small, {len(models)} of {len(by_model)} models shown.")
+        groups = np.sort(np.argsort(scores.n, kind="stable")[-most_rows:]).tolist()
+        if len(groups) < len(scores.groups):
+            notes.append(
+                f"These are the {len(groups):,} of {len(scores.groups):,} with the most rows, "
+                "later ones first on a tie. CSV and JSON hold every view that was asked for whole."
+            )
+        defined = ~np.isnan(scores.values).all(axis=1)
+        shown = [row for row in range(len(grid.metrics)) if defined[row]]
+        rows = [[scores.groups[g], *_cells(scores, grid.metrics, g, shown)] for g in groups]
+        notes += [f"{note}." for note in layout.footnotes(grid.metrics, [scores])]
+        yield Sheet(key, [grid.metrics[row] for row in shown], rows, notes, model)
+
+
+def _cells(
+    scores: Scores, metrics: list[MetricInfo], group: int, shown: list[int] | None = None
+) -> list[str]:
+    rows = range(len(metrics)) if shown is None else shown
+    return [f"{scores.n[group]:,}", *(layout.cell(scores, metrics[r], r, group) for r in rows)]

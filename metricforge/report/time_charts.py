@@ -1,0 +1,117 @@
+"""Charts over time: years, the running result, and rolling metrics."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from metricforge.arrays import Array
+from metricforge.data.calendar import date_names
+from metricforge.plan.plan import MetricInfo
+from metricforge.report.drawing import Chart, Spec, heat_map, literal, plot, trace
+from metricforge.report.evidence import Evidence, Grid
+from metricforge.report.focus import merit
+from metricforge.report.thinning import outline
+from metricforge.results.layout import number, title_of
+
+MOST_YEARS = 40
+WORSE_TO_BETTER = [[0, "#efb27c"], [0.5, "#f6f7f9"], [1, "#8db6e2"]]
+
+
+def years(evidence: Evidence) -> Iterator[Chart]:
+    grid = evidence.views.get("year")
+    if grid is None:
+        return
+    for model, scores in grid.by_model.items():
+        groups, values = scores.groups[-MOST_YEARS:], scores.values[:, -MOST_YEARS:]
+        rows = [(m, row) for m, row in zip(grid.metrics, values, strict=True) if _defined(row)]
+        if not rows:
+            continue
+        spec = heat_map(
+            groups,
+            [title_of(metric) for metric, _ in rows],
+            np.array([_standing(metric, row) for metric, row in rows]),
+            [[number(value, metric) for value in row] for metric, row in rows],
+            colorscale=WORSE_TO_BETTER,
+            zmin=-1,
+            zmax=1,
+        )
+        spec["layout"]["height"] = 44 + 26 * len(rows)
+        caption = "Blue is better than the metric's median year, and orange is worse. "
+        caption += "A metric with no better direction stays grey."
+        if len(groups) < len(scores.groups):
+            caption += f" These are the last {len(groups)} of {len(scores.groups):,} years."
+        yield Chart("years", "Each metric by year", caption, spec, model, 170 + 78 * len(groups))
+
+
+def _defined(values: Array) -> bool:
+    return not np.isnan(values).all()
+
+
+def _standing(metric: MetricInfo, values: Array) -> Array:
+    """From -1 to 1: how far each value is on the better side of the median."""
+    merits = merit(metric, values)
+    if not _defined(merits):
+        return np.zeros(len(values))
+    gaps = np.nan_to_num(merits - np.nanmedian(merits))
+    standing: Array = gaps / (np.abs(gaps).max() or 1)
+    return standing
+
+
+def running(evidence: Evidence) -> Iterator[Chart]:
+    totals, falls = {}, {}
+    for model, path in evidence.paths.items():
+        total = np.cumsum(path.gains)
+        fall = total - np.maximum.accumulate(np.maximum(total, 0))
+        for lines, values in ((totals, total), (falls, fall)):
+            kept = outline(values)
+            lines[model] = date_names(path.dates[kept]), values[kept]
+    if not totals:
+        return
+    caption = "One unit, spread evenly over each date's bets. Summed, not compounded; before costs."
+    yield Chart("cumulative", "Cumulative result", caption, _over_time(evidence, totals))
+    spec = _over_time(evidence, falls)
+    if len(falls) == 1:
+        spec["data"][0] |= {"fill": "tozeroy", "fillcolor": "rgba(37, 99, 168, 0.12)"}
+    yield Chart("drawdown", "Drawdown", "How far that result stands below its peak so far.", spec)
+
+
+def rolling(evidence: Evidence) -> Iterator[Chart]:
+    if (grid := evidence.rolling) is None:
+        return
+    for row in leading_rows(evidence, grid):
+        metric, lines = grid.metrics[row], {}
+        for model, scores in grid.by_model.items():
+            kept = outline(scores.values[row])
+            lines[model] = [scores.groups[place] for place in kept], scores.values[row, kept]
+        caption = f"Over the trailing {evidence.window:,} dates. {metric.summary}"
+        spec = _over_time(evidence, lines)
+        yield Chart(f"rolling_{metric.name}", f"Rolling {title_of(metric)}", caption, spec)
+
+
+def leading_rows(evidence: Evidence, grid: Grid) -> list[int]:
+    """Two metrics to draw: edge and an IC, or where those are lacking, the first headlines."""
+    names = ["edge", "rank_ic", "ic", "correlation", *(m.name for m in evidence.headlines)]
+    rows = [row for name in dict.fromkeys(names) if (row := grid.row(name)) is not None]
+    return [r for r in rows if any(_defined(s.values[r]) for s in grid.by_model.values())][:2]
+
+
+def _over_time(evidence: Evidence, lines: dict[str, tuple[list[str], Array]]) -> Spec:
+    traces = [
+        trace(model, evidence.models.index(model), list(map(literal, dates)), values)
+        for model, (dates, values) in lines.items()
+    ]
+    dates = list(dict.fromkeys(date for line in traces for date in line["x"]))
+    axis: Spec
+    if all(re.match(r"\d{4}-\d\d-\d\d", date) for date in dates):
+        axis = {"type": "date"}
+    elif all(re.fullmatch(r"-?\d+(\.\d+)?", date) for date in dates):
+        axis = {"type": "linear"}
+    else:
+        axis = {"type": "category", "categoryarray": sorted(dates, key=_era_order), "nticks": 6}
+    return plot(traces, axis)
+
+
+def _era_order(name: str) -> list[str]:
+    """So that era9 comes before era10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

@@ -15,11 +15,13 @@ class History:
     """What the rows so far leave for later ones.
 
     `recent` has, for each look-back, every symbol's latest values: steps by symbols, oldest first.
+    `rows_seen` has, for each look-back, how many values each symbol has had.
     `dates_seen` has, for each `date_number`, how many dates have passed.
     """
 
     symbols: list[str] = field(default_factory=list)
     recent: dict[Hashable, Array] = field(default_factory=dict)
+    rows_seen: dict[Hashable, Array] = field(default_factory=dict)
     dates_seen: dict[Hashable, int] = field(default_factory=dict)
 
     def lead_with(self, symbols: list[str]) -> None:
@@ -33,12 +35,44 @@ class History:
             old = np.array([places.get(symbol, -1) for symbol in symbols])
             for key, values in self.recent.items():
                 self.recent[key] = np.where(old < 0, np.nan, values.take(old, axis=1))
+                self.rows_seen[key] = np.where(old < 0, 0, self.rows_seen[key].take(old))
         self.symbols = symbols
 
     def recent_values(self, key: Hashable, steps: int) -> Array:
         if key not in self.recent:
             self.recent[key] = np.full((steps, len(self.symbols)), np.nan)
+            self.rows_seen[key] = np.zeros(len(self.symbols), dtype=np.int64)
         return self.recent[key]
+
+    @property
+    def entries(self) -> set[Hashable]:
+        return {*self.recent, *self.dates_seen}
+
+    def without(self, entries: set[Hashable]) -> "History":
+        """A history of its own, though it shares the arrays of the entries that stay."""
+        return History(
+            self.symbols,
+            {key: values for key, values in self.recent.items() if key not in entries},
+            {key: counts for key, counts in self.rows_seen.items() if key not in entries},
+            {key: count for key, count in self.dates_seen.items() if key not in entries},
+        )
+
+    def followed_by(self, later: "History") -> "History":
+        """The history after these rows and then `later`'s, which were scanned without it."""
+        both, later = self.without(set()), later.without(set())
+        both.lead_with(later.symbols)
+        later.lead_with(both.symbols)
+        for key, values in later.recent.items():
+            steps = len(values)
+            # A value may itself be NaN, so only the counts tell which of `later`'s are real.
+            own = np.minimum(later.rows_seen[key], steps)
+            reach = np.arange(steps)[:, None] + own
+            kept = np.take_along_axis(both.recent_values(key, steps), reach % steps, axis=0)
+            both.recent[key] = np.where(reach < steps, kept, values)
+            both.rows_seen[key] = both.rows_seen[key] + later.rows_seen[key]
+        for key, count in later.dates_seen.items():
+            both.dates_seen[key] = both.dates_seen.get(key, 0) + count
+        return both
 
 
 class Relay:
@@ -81,11 +115,12 @@ class Links:
     symbols: Array
     source: Index
     latest: Index
+    sizes: Array | int  # how many rows each symbol has
 
     @classmethod
     def of_grid(cls, first_date: Array, rows: int, steps: int) -> "Links":
         """Every date has the same symbols in the same order."""
-        return cls(steps, first_date, slice(rows), slice(rows, None))
+        return cls(steps, first_date, slice(rows), slice(rows, None), rows // len(first_date))
 
     @classmethod
     def of_runs(cls, order: Array, bounds: Array, symbols: Array, steps: int) -> "Links":
@@ -102,7 +137,7 @@ class Links:
         reach = sizes + step
         from_block = own.take((starts + reach - steps).clip(min=0))
         latest = np.where(reach >= steps, from_block, reach * width + run)
-        return cls(steps, symbols, source, latest.ravel())
+        return cls(steps, symbols, source, latest.ravel(), sizes)
 
     def look_back(self, values: Array, relay: Relay, key: Hashable, block: int) -> Array:
         lead = self.steps * len(self.symbols)
@@ -113,4 +148,5 @@ class Links:
             joined[:lead] = recent.take(self.symbols, axis=1).ravel()
             for step, latest in enumerate(pick(joined, self.latest).reshape(self.steps, -1)):
                 recent[step][self.symbols] = latest
+            history.rows_seen[key][self.symbols] += self.sizes
         return pick(joined, self.source)

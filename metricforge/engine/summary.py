@@ -29,6 +29,11 @@ class Parts:
     def __len__(self) -> int:
         return len(self.date)
 
+    @property
+    def nbytes(self) -> int:
+        arrays = (array for state in self.columns.values() for array in state)
+        return self.date.nbytes + self.group.nbytes + sum(array.nbytes for array in arrays)
+
     def take(self, index: Index) -> "Parts":
         columns = {n: tuple(pick(a, index) for a in state) for n, state in self.columns.items()}
         return Parts(pick(self.date, index), pick(self.group, index), columns)
@@ -67,9 +72,9 @@ class Gatherer:
         self._states.append(kept.states)
         self._daily += [] if kept.daily is None else [kept.daily]
         self._rows += [] if kept.rows is None else [kept.rows]
-        if self._merges and len(self._states) % 16 == 0:
-            if sum(map(len, self._states)) > 2 * len(self._states[0]):
-                self._states = [self._merged()]
+        due = self._merges and len(self._states) % 16 == 0
+        if due and sum(map(len, self._states)) > 2 * len(self._states[0]):
+            self._states = [self._merged()]
 
     def _merged(self) -> Parts:
         first, every = self._states[0], Parts.joined(self._states)
@@ -119,12 +124,17 @@ class Summary:
     persistence: float = 0.0  # how alike a symbol's outcomes are, `horizon` dates apart
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def nbytes(self) -> int:
+        every = (p for k in self.kept.values() for p in (k.states, k.daily, k.rows))
+        return self.dates.nbytes + sum(parts.nbytes for parts in every if parts is not None)
+
 
 def merge_summaries(job: Job, summaries: Sequence[Summary]) -> Summary:
     """One summary from those of consecutive stretches of whole dates, earliest first."""
     if len(summaries) == 1:
         return summaries[0]
-    dates = np.concatenate([summary.dates for summary in summaries])
+    dates = _joined_dates([summary.dates for summary in summaries])
     dates = np.arange(len(dates)) if job.date is None else dates
     offsets = bounds_of(np.array([len(summary.dates) for summary in summaries]))
     groupings, recodings = {}, {}
@@ -154,6 +164,42 @@ def merge_summaries(job: Job, summaries: Sequence[Summary]) -> Summary:
     )
 
 
+class Summaries:
+    """Collects the summaries of consecutive stretches, merging them so that they stay few."""
+
+    FEW = 8
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._summaries: list[Summary] = []
+        self._first_size = self._size = 0
+
+    def add(self, summary: Summary | None) -> None:
+        if summary is None:
+            return
+        self._summaries.append(summary)
+        self._size += summary.nbytes
+        # Waiting until the size has doubled keeps the copying linear where merging frees nothing.
+        if len(self._summaries) >= self.FEW and self._size > 2 * self._first_size:
+            self._summaries = [merge_summaries(self._job, self._summaries)]
+            self._first_size = self._size = self._summaries[0].nbytes
+
+    def merged(self) -> Summary | None:
+        return merge_summaries(self._job, self._summaries) if self._summaries else None
+
+
+def _joined_dates(pieces: list[Array]) -> Array:
+    """Numbers such as 20240131 are calendar dates only if those of every stretch are."""
+    if len({piece.dtype.kind == "M" for piece in pieces}) > 1:
+        pieces = [
+            np.char.replace(np.datetime_as_string(piece, "D"), "-", "").astype(np.int64)
+            if piece.dtype.kind == "M"
+            else piece
+            for piece in pieces
+        ]
+    return np.concatenate(pieces)
+
+
 def widest(extents: Sequence[Array]) -> Array:
     stacked = np.stack(extents)
     return np.stack([np.fmin.reduce(stacked[..., 0]), np.fmax.reduce(stacked[..., 1])], axis=-1)
@@ -169,6 +215,11 @@ def _united(groupings: list[Grouping]) -> tuple[Grouping, list[Array]]:
         return groupings[0], [np.zeros(1, np.int8)] * len(groupings)
     columns = []
     for pieces in zip(*(grouping.parts for grouping in groupings), strict=True):
+        if all(piece.values.dtype.kind == "M" for piece in pieces):
+            # How much of a moment its name shows depends on all the others.
+            every = np.concatenate([piece.values[piece.codes] for piece in pieces])
+            columns.append(Labels(*np.unique(every, return_inverse=True)[::-1]))
+            continue
         places: dict[str, int] = {}
         codes = [
             np.array([places.setdefault(name, len(places)) for name in piece.names])[piece.codes]

@@ -43,12 +43,22 @@ def _place(row: int) -> str:
     return f"row {row + 1}"
 
 
+@contextmanager
+def refusing_damage(name: str, format_name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise MetricForgeError(
+            f"{name} is damaged or not a {format_name} file ({error}). Copy or write it again."
+        ) from error
+
+
 class _ColumnarFile(ABC):
     _format: str
 
     def __init__(self, content: Content, name: str, options: ReadOptions) -> None:
         self._buffer, self._name, self._decimal = pa.py_buffer(content), name, options.decimal
-        with self._refusing_damage():
+        with refusing_damage(self._name, self._format):
             self._schema = self._read_schema()
             self.names = column_names(self._schema)
 
@@ -56,7 +66,7 @@ class _ColumnarFile(ABC):
         """Only these columns, as they are stored, except that numbers in text are parsed."""
         positions = positions_of(kinds, self.names, self._name)
         fields = {name: self._schema[position] for name, position in positions.items()}
-        with self._refusing_damage():
+        with refusing_damage(self._name, self._format):
             table = self._read_fields({field.name: kinds[name] for name, field in fields.items()})
             columns = {name: table[field.name] for name, field in fields.items()}
         columns = with_numbers(
@@ -69,16 +79,6 @@ class _ColumnarFile(ABC):
 
     @abstractmethod
     def _read_fields(self, kinds: Mapping[str, Kind]) -> Any: ...
-
-    @contextmanager
-    def _refusing_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise MetricForgeError(
-                f"{self._name} is damaged or not a {self._format} file ({error}). "
-                "Copy or write it again."
-            ) from error
 
 
 class ParquetFile(_ColumnarFile):

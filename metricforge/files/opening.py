@@ -20,8 +20,7 @@ _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
 
 def open_table(path: str | os.PathLike[str], options: ReadOptions) -> TableFile:
     """The table in a file, or on standard input if `path` is "-"."""
-    if options.decimal not in (None, ".", ","):
-        raise MetricForgeError(f"decimal (--decimal) is '.' or ',', not {options.decimal!r}.")
+    options.check()
     path = os.fspath(path)
     name = "standard input" if path == "-" else path
     content = _unzipped(sys.stdin.buffer.read() if path == "-" else _content(path), name)

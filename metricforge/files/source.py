@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from metricforge.errors import MetricForgeError
+
 # number: float64. date: timestamp, date, integer or era text. text: as written, so that "NA" and
 # "000001" survive. label: a class or group, which may be a word, a number or a boolean.
 Kind = Literal["number", "date", "text", "label"]
@@ -16,6 +18,10 @@ class ReadOptions:
     date_format: str | None = None
     decimal: str | None = None
     sheet: str | None = None
+
+    def check(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise MetricForgeError(f"decimal (--decimal) is '.' or ',', not {self.decimal!r}.")
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ from metricforge.errors import MetricForgeError
 from metricforge.plugin import hooks
 from metricforge.plugin.definitions import Definition, definition_of, tagged
 
+FILE_MODULE = "metricforge_file_"  # how the name of a module made from a file starts
+
 
 @dataclass(frozen=True)
 class Plugin:
@@ -130,10 +132,12 @@ def _namespace(source: Any) -> object:
 def _import(name: str) -> ModuleType:
     if not name.endswith(".py"):
         return importlib.import_module(name)
+    import cloudpickle
+
     path = Path(name).expanduser().resolve()
     code = path.read_bytes()
     # Named by its content, so that an edited file loads afresh and an unchanged one only once.
-    key = f"metricforge_file_{hashlib.sha256(bytes(path) + code).hexdigest()[:16]}"
+    key = f"{FILE_MODULE}{hashlib.sha256(bytes(path) + code).hexdigest()[:16]}"
     if key not in sys.modules:
         module = sys.modules[key] = ModuleType(key)
         module.__file__ = str(path)
@@ -142,4 +146,6 @@ def _import(name: str) -> ModuleType:
         except BaseException:
             del sys.modules[key]
             raise
+        # No other process can import this name, so its functions must travel by value.
+        cloudpickle.register_pickle_by_value(module)
     return sys.modules[key]

@@ -10,6 +10,8 @@ from metricforge.data.file_source import FileSource
 from metricforge.data.table import Source
 from metricforge.errors import MetricForgeError
 from metricforge.files.source import Kind, ReadOptions
+from metricforge.partitions.listing import is_dataset
+from metricforge.partitions.source import Partitioned
 from metricforge.study.feeds import Feed, TableFeed
 
 
@@ -35,7 +37,15 @@ def open_source(data: Any, label: str, options: ReadOptions) -> Source:
         return loaded is not None and isinstance(data, tuple(getattr(loaded, n) for n in names))
 
     if isinstance(data, str | os.PathLike):
-        return FileSource(data, options)
+        if not is_dataset(path := os.fsdecode(data)):
+            return FileSource(data, options)
+        from metricforge.partitions.parquet import ParquetDataset
+
+        return ParquetDataset(path, options)
+    if is_a("dask.dataframe", "DataFrame"):
+        from metricforge.partitions.frames import DaskFrame
+
+        return DaskFrame(data, label, options.date_format)
     if is_a("pandas", "Series"):
         data = data.to_frame(name="y_true" if data.name is None else data.name)
     if is_a("pandas", "DataFrame"):
@@ -53,4 +63,13 @@ def open_source(data: Any, label: str, options: ReadOptions) -> Source:
 
 
 def feed_of(source: Source, kinds: Mapping[str, Kind], client: Any) -> Feed:
-    return TableFeed(source, kinds)
+    """Partitions are streamed here, unless there is a client or they are Dask's own."""
+    if client is None and not isinstance(source, Partitioned):
+        return TableFeed(source, kinds)
+    if client is None and isinstance(source, Partitioned) and not source.needs_dask:
+        from metricforge.partitions.streaming import StreamFeed
+
+        return StreamFeed(source, kinds)
+    from metricforge.partitions.dask_feed import DaskFeed
+
+    return DaskFeed(source, kinds, client)

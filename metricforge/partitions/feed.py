@@ -1,0 +1,71 @@
+"""What the streamed feed and the Dask feed have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from metricforge.data.labels import distinct_labels
+from metricforge.data.table import Table
+from metricforge.engine.history import History
+from metricforge.engine.job import BLOCK_ROWS, Job
+from metricforge.engine.prepared import select_model
+from metricforge.engine.scan import scan
+from metricforge.engine.summary import Summary
+from metricforge.files.source import Kind
+from metricforge.partitions.runner import Runner
+from metricforge.partitions.source import Part, Partitioned, Reader
+from metricforge.partitions.stretches import BATCH_BLOCKS, Batch, batches_of, runs_of
+from metricforge.partitions.survey import DatedReader, survey
+from metricforge.study.feeds import TableFeed, no_rows
+
+
+class PartitionFeed(ABC):
+    def __init__(self, source: Partitioned, kinds: Mapping[str, Kind]) -> None:
+        self._source, self._kinds = source, kinds
+        self._whole = TableFeed(source, kinds)
+        self._surveys: dict[frozenset[str], tuple[DatedReader, list[Part]]] = {}
+
+    @abstractmethod
+    def _runner(self, threads: int) -> Runner: ...
+
+    @abstractmethod
+    def _summarise(self, job: Job, reader: DatedReader, batches: list[Batch]) -> Summary | None:
+        """None if the job is about none of the rows."""
+
+    @property
+    def table(self) -> Table:
+        self._source.check_unchanged()
+        return self._whole.table
+
+    def labels(self, column: str) -> list[object]:
+        kinds, runner = {column: self._kinds[column]}, self._runner(1)
+        runs = runs_of(self._source.parts(kinds, None), BATCH_BLOCKS * BLOCK_ROWS)
+        reader = runner.share(self._source.reader)
+        tasks = [(reader, [part.handle for part in run], column, kinds[column]) for run in runs]
+        if not tasks:
+            raise no_rows(self._source.label)
+        found = runner.map(_labels, tasks, f"Reading {column}")
+        return list({label: None for labels in found for label in labels})
+
+    def summarise(self, job: Job) -> Summary:
+        source, columns = self._source, frozenset(job.kinds)
+        source.check_unchanged()
+        if columns not in self._surveys:
+            self._surveys[columns] = survey(source, job.kinds, job.date, self._runner(job.threads))
+        reader, parts = self._surveys[columns]
+        summary = self._summarise(job, reader, batches_of(parts, BATCH_BLOCKS * job.block_rows))
+        source.check_unchanged()
+        if summary is None:
+            raise no_rows(source.label)
+        return summary
+
+
+def scan_stretch(job: Job, reader: Reader, table: Table, history: History) -> Summary | None:
+    """None if the stretch has none of the job's rows."""
+    table = select_model(job, reader.addressed(table))
+    return scan(job, table, history) if len(table) else None
+
+
+def _labels(reader: Reader, handles: Sequence[Any], column: str, kind: Kind) -> list[object]:
+    table = reader.read(handles, {column: kind})
+    return distinct_labels(table, column) if len(table) else []

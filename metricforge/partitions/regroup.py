@@ -1,0 +1,105 @@
+"""Rows that are not stored by date, sorted by DuckDB in a temporary folder."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import chain
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from metricforge.arrays import Array
+from metricforge.data.table import Column, Table
+from metricforge.errors import MetricForgeError
+from metricforge.files.source import Kind
+from metricforge.partitions.stretches import Batch
+from metricforge.partitions.survey import DatedReader
+from metricforge.partitions.tables import ADDRESS, Vocabulary, cut_at, joined, keys_of
+from metricforge.progress import progress
+
+SORT_MEMORY = "1GB"
+SORT_THREADS = 4  # each needs its share of the memory
+
+
+class _Numbers:
+    """Tables as plain numbers and back. DuckDB sees no user's name, text or time zone."""
+
+    def __init__(self, reader: DatedReader, batches: list[Batch], kinds: dict[str, Kind]) -> None:
+        self._reader = reader
+        self._names = list(dict.fromkeys([reader.key, ADDRESS, *kinds]))
+        self._words = {n: Vocabulary() for n, kind in kinds.items() if kind in ("text", "label")}
+        self._key_type = np.array([batch.ends for batch in batches]).dtype
+        self._zone: str | None = None
+
+    def encode(self, table: Table) -> Any:
+        self._zone = table.columns[self._reader.key].zone
+        return pa.table({f"c{at}": self._plain(table, n) for at, n in enumerate(self._names)})
+
+    def _plain(self, table: Table, name: str) -> Array:
+        if name == self._reader.key:
+            keys = keys_of(table, name).astype(self._key_type, copy=False)
+            return keys.view(np.int64) if keys.dtype.kind in "Mm" else keys
+        if name in self._words:
+            return self._words[name].encode(table.columns[name]).astype(np.int32, copy=False)
+        return table.columns[name].values if name == ADDRESS else table.numbers(name).floats()
+
+    def decode(self, batch: Any) -> Table:
+        columns = {}
+        for name, array in zip(self._names, batch.columns, strict=True):
+            values = array.to_numpy()
+            if name == self._reader.key:
+                columns[name] = Column(values.view(self._key_type), zone=self._zone)
+            else:
+                words = self._words.get(name)
+                columns[name] = words.decode(values) if words else Column(values)
+        return self._reader.reader.table(columns)
+
+
+@contextmanager
+def regrouped(
+    reader: DatedReader, batches: list[Batch], kinds: dict[str, Kind], rows: int
+) -> Iterator[Iterator[Table]]:
+    """Tables of whole dates, in order. The sort runs on entry, where Ctrl-C can reach it."""
+    numbers, label = _Numbers(reader, batches, kinds), reader.reader.label
+    with TemporaryDirectory(prefix="metricforge-") as folder:
+        config: Any = {"memory_limit": SORT_MEMORY, "temp_directory": folder}
+        try:
+            with closing(duckdb.connect(config=config | {"threads": SORT_THREADS})) as database:
+                database.execute("SET enable_progress_bar = false")
+                with progress("Sorting by date", len(batches)) as advance:
+                    for number, batch in enumerate(batches):
+                        table = reader.read(batch.handles, batch.ends, kinds)
+                        database.register("batch", numbers.encode(table))
+                        store = "INSERT INTO rows" if number else "CREATE TABLE rows AS"
+                        database.execute(f"{store} SELECT * FROM batch")
+                        advance(1)
+                # Keeping the stored order within a date keeps a full panel a grid.
+                result = database.sql("SELECT * FROM rows ORDER BY 1, 2").to_arrow_reader(rows)
+                with closing(result):
+                    tables = map(numbers.decode, chain([result.read_next_batch()], result))
+                    yield _whole_dates(tables, reader.key)
+        except (duckdb.Error, OSError, RuntimeError) as error:
+            if "interrupt" in str(error).lower():
+                raise KeyboardInterrupt from None
+            if isinstance(error, RuntimeError):
+                raise
+            raise MetricForgeError(
+                f"Cannot sort {label} by date in {folder}: {error} Point TMPDIR at a disk with "
+                "more room, or store the rows in date order."
+            ) from error
+
+
+def _whole_dates(tables: Iterator[Table], key: str) -> Iterator[Table]:
+    """Each table's last date may go on in the next, so it is held back."""
+    held: list[Table] = []
+    for table in tables:
+        last = table.columns[key].values[-1]
+        if held and held[0].columns[key].values[0] == last:
+            held.append(table)
+            continue
+        before, rest = cut_at(table, key, [last])
+        yield joined([*held, before])
+        held = [rest]
+    yield joined(held)

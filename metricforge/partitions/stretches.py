@@ -1,0 +1,76 @@
+"""Planning from the parts' dates alone: what to read together, and where to cut between dates."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from metricforge.partitions.source import Part
+
+# Sizes are counted in the engine's blocks, 100,000 rows each by default.
+BATCH_BLOCKS = 10
+MOST_HELD_BLOCKS = 120
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Parts that are read together."""
+
+    handles: list[Any]
+    rows: int
+    ends: tuple[Any, Any]
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The dates from `start` up to `stop` (None: no limit), and the batches that may hold them."""
+
+    start: Any
+    stop: Any
+    batches: list[int]
+
+
+def batches_of(parts: Sequence[Part], rows: int) -> list[Batch]:
+    """Batches of about this many rows, in the order of their first dates."""
+    return [
+        Batch(
+            [part.handle for part in run],
+            sum(part.rows or 0 for part in run),
+            (run[0].low, max(part.high for part in run)),
+        )
+        for run in runs_of(sorted(parts, key=lambda part: part.low), rows)
+    ]
+
+
+def runs_of(parts: Sequence[Part], rows: int) -> Iterator[list[Part]]:
+    """Neighbouring parts, as many as fit in `rows`. One of unknown size stands alone."""
+    run: list[Part] = []
+    total = 0
+    for part in parts:
+        size = rows if part.rows is None else part.rows
+        if run and total + size > 1.2 * rows:
+            yield run
+            run, total = [], 0
+        run.append(part)
+        total += size
+    if run:
+        yield run
+
+
+def stretches_of(batches: Sequence[Batch], rows: int, most_held: int) -> list[Stretch] | None:
+    """Stretches of at least about `rows` rows; None if one would read more than `most_held`."""
+    stretches, start = [], None
+    held: list[int] = []
+    sizes = np.array([batch.rows for batch in batches])
+    highs = np.array([batch.ends[1] for batch in batches])
+    for number, batch in enumerate(batches):
+        cut = batch.ends[0]  # no later batch has an earlier date
+        finished = sizes[held][highs[held] <= cut].sum()
+        if finished >= 0.6 * rows and cut > (batches[0].ends[0] if start is None else start):
+            stretches.append(Stretch(start, cut, held))
+            start, held = cut, [other for other in held if highs[other] >= cut]
+        held.append(number)
+        if sizes[held].sum() > most_held:
+            return None
+    return [*stretches, Stretch(start, None, held)]

@@ -1,0 +1,88 @@
+"""Every back end gives the values that the rows give in memory, however they are stored."""
+
+import dask.dataframe as dd
+import pandas as pd
+import pytest
+from partitions.layouts import LAYOUTS, SMALL, in_memory, pieces, request, rows, write
+from samples import assert_same
+
+import metricforge as mf
+
+
+@pytest.fixture(params=["streamed", "cluster"])
+def back_end(request):
+    return SMALL | {
+        "client": request.getfixturevalue("client") if request.param == "cluster" else None
+    }
+
+
+@pytest.mark.parametrize("name", ["returns", "classes"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_card_and_a_plugin_on_every_layout(stored, back_end, layout, name):
+    assert_same(mf.evaluate(stored[layout], **request(name), **back_end), in_memory(name))
+
+
+def test_weighted_states_that_merge_across_dates(stored, back_end):
+    result = mf.evaluate(stored["one file"], **request("merged"), **back_end)
+    assert_same(result, in_memory("merged"))
+    assert result.table().loc[["echo", "long_memory"]].notna().all(axis=None)
+
+
+def test_a_baseline_that_looks_back_and_later_analyses(stored, back_end):
+    result, expected = (
+        mf.evaluate(stored["by date"], **request("naive"), **back_end),
+        in_memory("naive"),
+    )
+    assert_same(result, expected)
+    pd.testing.assert_frame_equal(result.comparison(), expected.comparison(), rtol=1e-9)
+    pd.testing.assert_frame_equal(result.daily(), expected.daily(), rtol=1e-9, check_dtype=False)
+
+
+def test_a_long_table_whose_models_miss_whole_stretches(tmp_path, back_end):
+    long = pd.concat([rows().assign(model="all"), rows()[1200:].assign(model="late")])
+    folder = write(tmp_path, pieces(long.sort_values("date", kind="stable"), 150))
+    options = {"card": "core", "model": "model", "baseline": "all", "resamples": 20}
+    result, expected = mf.evaluate(folder, **options, **back_end), mf.evaluate(long, **options)
+    assert_same(result, expected)
+    pd.testing.assert_frame_equal(result.comparison(), expected.comparison(), rtol=1e-9)
+
+
+def test_without_dates_files_follow_their_numbers(tmp_path, back_end):
+    frame = rows()[["y_pred", "y_true"]]
+    assert_same(mf.evaluate(write(tmp_path, pieces(frame, 110)), **back_end), mf.evaluate(frame))
+
+
+@pytest.mark.parametrize("layout", ["by date", "unsorted"])
+def test_a_key_repeated_in_another_file_is_found(tmp_path, back_end, layout):
+    frame = rows().fillna({"y_true": 0.0})
+    frame = frame if layout == "by date" else frame.sample(frac=1, random_state=1)
+    folder = write(tmp_path, pieces(frame, 200))
+    frame[500:501].to_parquet(folder / "part-99.parquet", index=False)
+    with pytest.raises(
+        mf.MetricForgeError, match=r"Repeated keys.*again at row \d+ of part-(99|2)\."
+    ):
+        mf.evaluate(folder, "core", **back_end)
+
+
+def test_memory_on_a_cluster(client):
+    shuffled = rows().sample(frac=1, random_state=0).set_index(["date", "symbol"])
+    result = mf.evaluate(shuffled, **request("merged"), **SMALL, client=client)
+    assert_same(result, in_memory("merged"))
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_dask_frame(client, ordered, on_cluster):
+    frame = rows().set_index("date") if ordered else rows().sample(frac=1, random_state=0)
+    frame = frame if ordered else frame.assign(date=frame["date"].dt.strftime("%d/%m/%Y"))
+    lazy = dd.from_pandas(frame, npartitions=9, sort=False)
+    result = mf.evaluate(lazy, by="sector", **SMALL, client=client if on_cluster else None)
+    assert_same(result, mf.evaluate(rows(), by="sector"))
+
+
+def test_a_dask_frame_with_empty_partitions():
+    lazy = dd.from_pandas(rows(), npartitions=9)
+    late, none = (lazy[lazy["date"] > day] for day in ("2022-01-20", "2030-01-01"))
+    assert_same(mf.evaluate(late, **SMALL), mf.evaluate(late.compute()))
+    with pytest.raises(mf.MetricForgeError, match="no rows"):
+        mf.evaluate(none)

@@ -13,8 +13,9 @@ ROUNDS = 3
 
 def make_frame(dates: int, symbols: int) -> pd.DataFrame:
     random = np.random.default_rng(0)
-    keys = [pd.bdate_range("2015-01-01", periods=dates), [f"S{n:04}" for n in range(symbols)]]
-    index = pd.MultiIndex.from_product(keys, names=["date", "symbol"])
+    days = pd.bdate_range("2015-01-01", periods=dates)
+    names = pd.Index([f"S{number:04}" for number in range(symbols)])
+    index: pd.Index = pd.MultiIndex.from_product([days, names], names=["date", "symbol"])
     y_pred = random.normal(0, 0.01, len(index))
     y_true = 0.05 * y_pred + random.normal(0, 0.02, len(index))
     return pd.DataFrame({"y_pred": y_pred, "y_true": y_true}, index)

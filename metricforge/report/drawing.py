@@ -52,7 +52,13 @@ def trace(name: str, place: int, x: list[Any], y: Array, **style: Any) -> Spec:
 
 
 def plot(traces: list[Spec], x: Spec | None = None, y: Spec | None = None, **layout: Any) -> Spec:
-    axis = {"automargin": True, "gridcolor": RULE, "zerolinecolor": "#aab3bd", "fixedrange": True}
+    axis = {
+        "automargin": True,
+        "gridcolor": RULE,
+        "zerolinecolor": "#aab3bd",
+        "fixedrange": True,
+        "ticklabelstandoff": 6,
+    }
     shared = {
         "height": HEIGHT,
         "margin": {"l": 8, "r": 12, "t": 12, "b": 8},
@@ -87,7 +93,12 @@ def heat_map(
 
     def labelled(names: list[str]) -> Spec:
         ticks = {"tickvals": list(range(len(names))), "ticktext": list(map(literal, names))}
-        return ticks | {"showgrid": False, "zeroline": False, "tickfont": {"color": INK}}
+        return ticks | {
+            "showgrid": False,
+            "zeroline": False,
+            "ticks": "",
+            "tickfont": {"color": INK},
+        }
 
     x, y = labelled(across) | {"side": "top"}, labelled(down) | {"autorange": "reversed"}
     return plot([cells | style], x, y, hovermode="closest")

@@ -8,6 +8,7 @@ from metricforge.results.scores import Findings
 
 MOST_HEADLINES = 6
 MOST_MODELS = 6
+ROUNDING = 1e-9
 USUAL_HEADLINES = (
     *("net_edge", "edge", "net_sharpe", "sharpe", "rank_ic", "accuracy", "max_drawdown"),
     *("breakeven_cost", "action_precision", "wrong_way_rate", "precision_macro", "pr_auc_macro"),
@@ -28,7 +29,8 @@ def merit(metric: MetricInfo, values: Array) -> Array:
 def best(metric: MetricInfo, values: Array) -> Array:
     """Which values beat another and are beaten by none."""
     merits = merit(metric, values)
-    marks: Array = (merits == np.fmax.reduce(merits)) & (merits > np.fmin.reduce(merits))
+    top = np.isclose(merits, np.fmax.reduce(merits), rtol=ROUNDING, atol=0)
+    marks: Array = top & (~top & ~np.isnan(merits)).any()
     return marks
 
 

@@ -1,20 +1,19 @@
 """Collecting a report's evidence, reading the data again for what the result lacks."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from metricforge.analysis import curves, timing
+from metricforge.analysis import timing
 from metricforge.arrays import pick
-from metricforge.cards.scorecard import Entry, Scorecard
+from metricforge.cards.scorecard import Scorecard
 from metricforge.engine.job import OVERALL, View
-from metricforge.errors import MetricForgeError, listing
 from metricforge.inference.blocks import Scheme, scheme_for
-from metricforge.plan.plan import Plan
 from metricforge.report import focus
-from metricforge.report.evidence import Curve, Evidence, Grid, Path
-from metricforge.report.thinning import outline
+from metricforge.report.classifiers import add_classes
+from metricforge.report.evidence import Evidence, Grid, Path
 from metricforge.results.scoring import scores_of
 from metricforge.study.study import Scanned, Study, by_origin
 
@@ -23,8 +22,8 @@ if TYPE_CHECKING:
 
 LEVEL = 0.95
 QUARTER = 63
-MOST_CURVES = 6
 YEARS = View("year", ("year",))
+DATES = View("date", ("date",))
 ROLLING_METRICS = ("edge", "rank_ic", "correlation")
 
 
@@ -47,10 +46,9 @@ def gather(result: "Result") -> Evidence:
         return evidence
     with result._data() as whole, np.errstate(all="ignore"):
         study = replace(whole, models=[whole.model(name) for name in models])
-        _add_intervals(evidence, study)
         _add_breakdowns(evidence, study)
         _add_history(evidence, study)
-        _add_classes(evidence, study)
+        add_classes(evidence, study)
     return evidence
 
 
@@ -59,59 +57,50 @@ def _grid(scans: list[Scanned], view: View, scheme: Scheme | None = None) -> Gri
     return Grid(scans[0].job.plan.metrics, by_model)
 
 
-def _narrowed(plan: Plan, names: list[str]) -> Plan:
-    rows = [row for row, metric in enumerate(plan.metrics) if metric.name in names]
-    return replace(
-        plan, metrics=[plan.metrics[r] for r in rows], outputs=[plan.outputs[r] for r in rows]
+def _only(scans: list[Scanned], names: Sequence[str]) -> list[Scanned]:
+    """The same scans, with only these metrics left to finish."""
+    whole = scans[0].job.plan
+    each = [whole.only(name) for name in names]
+    plan = replace(
+        whole, metrics=[p.metrics[0] for p in each], outputs=[p.outputs[0] for p in each]
     )
-
-
-def _add_intervals(evidence: Evidence, study: Study) -> None:
-    if evidence.intervals is not None:
-        return
-    whole = study.plan(resampled=True)
-    # Resampling a metric of whole rows reads every row a thousand times: too slow to do unasked.
-    names = [m.name for m in evidence.headlines if not whole.only(m.name).whole_rows]
-    if slow := [m.name for m in evidence.headlines if m.name not in names]:
-        evidence.omissions.append(f"Intervals for {', '.join(slow)} are slow: ask with ci=.")
-    if not names:
-        return
-    plan, scans = _narrowed(whole, names), []
-    for origin, models in by_origin(study.models).items():
-        tracks = [study.track(whole, model) for model in models]  # the whole card's rows
-        scans += study.run(study.job(plan, origin, tracks, ()), origin.feed)
-    evidence.level = LEVEL
-    evidence.intervals = _grid(scans, OVERALL, scheme_for(study, scans, LEVEL))
+    return [replace(scanned, job=replace(scanned.job, plan=plan)) for scanned in scans]
 
 
 def _add_breakdowns(evidence: Evidence, study: Study) -> None:
-    """The card by year and by symbol, where it was not asked for."""
-    plan = study.plan()
-    found: dict[str, Grid] = {}
+    """The card by year and by symbol, and the headlines' intervals, where the result lacks them."""
+    plan, asked, scans = study.plan(resampled=True), set(evidence.views), []
     for origin, models in by_origin(study.models).items():
         date, symbol = origin.columns.date, origin.columns.symbol
         views = [YEARS] if date else []
         views += [View("symbol", (symbol,), (symbol,))] if symbol else []
-        views = [view for view in views if view.name not in evidence.views]
-        if not views:
+        views = [view for view in views if view.name not in asked]
+        if not views and evidence.intervals is not None:
             continue
-        try:
-            grids = _grids(study.scan(plan, models, views), views)
-        except MetricForgeError:  # only the scan tells eras from dates; another fault comes again
-            if YEARS not in views:
-                raise
-            evidence.omissions.append("The dates are not calendar dates, so there are no years.")
+        # Only the overall view is resampled, so only its states are kept for each date.
+        job = study.job(plan, origin, [study.track(plan, m) for m in models], [*views, DATES])
+        own = study.run(replace(job, keep_dates=False), origin.feed)
+        scans += own
+        if YEARS in views and own[0].summary.dates.dtype.kind != "M":
             views.remove(YEARS)
-            grids = _grids(study.scan(plan, models, views), views) if views else {}
-        for name, grid in grids.items():
-            found.setdefault(name, grid).by_model.update(grid.by_model)
-    if "symbol" in found and all(len(s.groups) < 2 for s in found["symbol"].by_model.values()):
-        del found["symbol"]
-    evidence.views |= found
+            evidence.omissions.append("The dates are eras, so there is no heat map by year.")
+        for view in views:
+            grid = _grid(own, view)
+            if view is YEARS or any(len(scores.groups) > 1 for scores in grid.by_model.values()):
+                evidence.views.setdefault(view.name, grid).by_model.update(grid.by_model)
+    if evidence.intervals is None:
+        _add_intervals(evidence, study, scans)
 
 
-def _grids(scans: list[Scanned], views: list[View]) -> dict[str, Grid]:
-    return {view.name: _grid(scans, view) for view in views}
+def _add_intervals(evidence: Evidence, study: Study, scans: list[Scanned]) -> None:
+    plan = scans[0].job.plan
+    # Resampling a metric of whole rows reads every row a thousand times: too slow to do unasked.
+    slow = [metric.name for metric in evidence.headlines if plan.only(metric.name).whole_rows]
+    if slow:
+        evidence.omissions.append(f"Intervals for {', '.join(slow)} take long: ask with ci=.")
+    if quick := [metric.name for metric in evidence.headlines if metric.name not in slow]:
+        evidence.level = LEVEL
+        evidence.intervals = _grid(_only(scans, quick), OVERALL, scheme_for(study, scans, LEVEL))
 
 
 def _add_history(evidence: Evidence, study: Study) -> None:
@@ -128,7 +117,7 @@ def _add_history(evidence: Evidence, study: Study) -> None:
         return
     options = {key: value for key, value in study.card.card.options.items() if key == "quantiles"}
     card = Scorecard(
-        metrics=[Entry(use=name) for name in (*ROLLING_METRICS, "quantile_return")],
+        metrics=[*ROLLING_METRICS, "quantile_return"],
         formulas={"mean_gain": "mean(daily_result)"},
         options=options,
     )
@@ -137,7 +126,7 @@ def _add_history(evidence: Evidence, study: Study) -> None:
     evidence.window = evidence.window or max(2, min(QUARTER, dates // 4))
     rolling = View("rolling", window=evidence.window)
     scans = study.scan(plan, views=[rolling])
-    evidence.rolling = _grid(scans, rolling)
+    evidence.rolling = _grid(_only(scans, ROLLING_METRICS), rolling)
     evidence.buckets = evidence.buckets or _grid(scans, OVERALL)
     daily_result = plan.only("mean_gain").outputs[0].args[0].args[0]
     for scanned in scans:
@@ -147,43 +136,3 @@ def _add_history(evidence: Evidence, study: Study) -> None:
         if (known := ~np.isnan(gains)).sum() > 1:
             evidence.paths[scanned.track.name] = Path(days[known], gains[known])
     evidence.alignment = timing.alignment(study)
-
-
-def _add_classes(evidence: Evidence, study: Study) -> None:
-    if study.classes is None:
-        return
-    evidence.classes = names = study.classes.names
-    models = [model for model in study.models if not model.naive]
-    plan = study.plan(["confusion_matrix"], any_shape=True)
-    try:
-        for model, scanned in zip(models, study.scan(plan, models), strict=True):
-            evidence.confusion[model.name] = scanned.overall().value(plan.outputs[0])[0]
-    except MetricForgeError as error:  # calls without true classes, or scores without calls
-        evidence.omissions.append(f"There is no confusion matrix. {error}")
-    unscored: dict[str, None] = {}
-    for model in models:
-        drawn = evidence.curves[model.name] = {}
-        for name in names:
-            if len(drawn) == MOST_CURVES:
-                evidence.omissions.append(f"Curves show {MOST_CURVES} of {len(names)} classes.")
-                break
-            try:
-                table = curves.thresholds(study, model, name)
-            except MetricForgeError:
-                table = {}
-            if not table or not 0 < table["precision"][-1] < 1:
-                unscored[name] = None
-                continue
-            recall, precision = table["recall"], table["precision"]
-            false_rate = table["false_positive_rate"]
-            roc, steps = outline(recall, false_rate), outline(precision, recall)
-            drawn[name] = Curve(
-                (np.append(0, false_rate[roc]), np.append(0, recall[roc])),
-                (np.append(0, recall[steps]), np.append(precision[0], precision[steps])),
-                float(precision[-1]),
-            )
-    if unscored:
-        evidence.omissions.append(
-            f"There are no PR or ROC curves for {listing(unscored)}: a curve needs the class's "
-            "scores (proba=), and rows both of the class and of others."
-        )

@@ -30,7 +30,7 @@ def render(result: "Result") -> str:
         omissions=list(dict.fromkeys(evidence.omissions)),
         scorecard=summary.scorecard(evidence),
         footnotes=layout.footnotes(findings.metrics, list(evidence.overall.by_model.values())),
-        all_models=sheets.all_models(findings) if trimmed else None,
+        all_models=sheets.all_models(evidence) if trimmed else None,
         comparison=summary.comparison(evidence),
         charts=charts,
         breakdowns=sheets.breakdowns(evidence),

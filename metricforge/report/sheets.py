@@ -9,7 +9,7 @@ from metricforge.plan.plan import MetricInfo
 from metricforge.report.evidence import Evidence, Grid
 from metricforge.report.focus import best, overall
 from metricforge.results import layout
-from metricforge.results.scores import Findings, Scores
+from metricforge.results.scores import Scores
 
 # A cell takes about 10 bytes, or 30 with an interval, and the plotting library nearly 5 MB.
 SYMBOL_CELLS = 220_000
@@ -29,9 +29,11 @@ class Sheet:
     best: list[tuple[int, int]] = field(default_factory=list)
 
 
-def all_models(findings: Findings) -> Sheet:
-    by_model, metrics = findings.views["all"], findings.metrics
-    rows = [[model, *_cells(scores, metrics, 0)] for model, scores in by_model.items()]
+def all_models(evidence: Evidence) -> Sheet:
+    findings = evidence.findings
+    by_model, shown = findings.views["all"], _columns(findings.metrics, evidence.headlines)
+    rows = [[model, *_cells(s, findings.metrics, 0, shown)] for model, s in by_model.items()]
+    metrics = [findings.metrics[row] for row in shown]
     marks = [
         (int(row), column)
         for column, metric in enumerate(metrics, start=2)
@@ -43,26 +45,30 @@ def all_models(findings: Findings) -> Sheet:
 def breakdowns(evidence: Evidence) -> dict[str, list[Sheet]]:
     """Each view by its heading, symbols first. The heat map stands for years without intervals."""
     views = dict(sorted(evidence.views.items(), key=lambda item: item[0] != "symbol"))
-    if "ci" not in evidence.findings.options:
-        views.pop("year", None)
+    if "year" in views and not _has_intervals(views["year"]):
+        del views["year"]
     others = max(1, len(views.keys() - {"symbol"}))
     found = {}
     for name, grid in views.items():
         cells = SYMBOL_CELLS if name == "symbol" else OTHER_CELLS // others
         title = {"rolling": "Rolling windows", "decay": "By outcome"}.get(name, f"By {name}")
         key = {"rolling": "last date", "decay": "outcome"}.get(name, name)
-        if sheets := list(_sheets(key, grid, cells)):
+        if sheets := list(_sheets(key, grid, cells, evidence.headlines)):
             found[title] = sheets
     return found
 
 
-def _sheets(key: str, grid: Grid, cells: int) -> Iterator[Sheet]:
+def _has_intervals(grid: Grid) -> bool:
+    return any(scores.low is not None for scores in grid.by_model.values())
+
+
+def _sheets(key: str, grid: Grid, cells: int, first: list[MetricInfo]) -> Iterator[Sheet]:
     """Whole tables for as many models as fit. If not even one does, its largest groups."""
     by_model = {model: scores for model, scores in grid.by_model.items() if scores.groups}
     if not by_model:
         return
-    has_intervals = any(scores.low is not None for scores in by_model.values())
-    most_rows = max(1, cells // ((len(grid.metrics) + 2) * (INTERVAL_COST if has_intervals else 1)))
+    cost = (len(grid.metrics) + 2) * (INTERVAL_COST if _has_intervals(grid) else 1)
+    most_rows = max(1, cells // cost)
     longest = max(len(scores.groups) for scores in by_model.values())
     models = list(by_model)[: max(1, most_rows // longest)]
     for model in models:
@@ -73,17 +79,19 @@ def _sheets(key: str, grid: Grid, cells: int) -> Iterator[Sheet]:
         if len(groups) < len(scores.groups):
             notes.append(
                 f"These are the {len(groups):,} of {len(scores.groups):,} with the most rows, "
-                "later ones first on a tie. CSV and JSON hold every view that was asked for whole."
+                "the last ones on a tie. With by= or rolling=, CSV and JSON hold them all."
             )
-        defined = ~np.isnan(scores.values).all(axis=1)
-        shown = [row for row in range(len(grid.metrics)) if defined[row]]
+        defined = [not np.isnan(values).all() for values in scores.values]
+        shown = [row for row in _columns(grid.metrics, first) if defined[row]]
         rows = [[scores.groups[g], *_cells(scores, grid.metrics, g, shown)] for g in groups]
         notes += [f"{note}." for note in layout.footnotes(grid.metrics, [scores])]
         yield Sheet(key, [grid.metrics[row] for row in shown], rows, notes, model)
 
 
-def _cells(
-    scores: Scores, metrics: list[MetricInfo], group: int, shown: list[int] | None = None
-) -> list[str]:
-    rows = range(len(metrics)) if shown is None else shown
-    return [f"{scores.n[group]:,}", *(layout.cell(scores, metrics[r], r, group) for r in rows)]
+def _columns(metrics: list[MetricInfo], first: list[MetricInfo]) -> list[int]:
+    """A narrow screen shows only the first few, so the headlines lead."""
+    return list(dict.fromkeys([*map(metrics.index, first), *range(len(metrics))]))
+
+
+def _cells(scores: Scores, metrics: list[MetricInfo], group: int, shown: list[int]) -> list[str]:
+    return [f"{scores.n[group]:,}", *(layout.cell(scores, metrics[r], r, group) for r in shown)]

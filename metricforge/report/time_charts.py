@@ -1,6 +1,5 @@
 """Charts over time: years, the running result, and rolling metrics."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,12 +9,14 @@ from metricforge.data.calendar import date_names
 from metricforge.plan.plan import MetricInfo
 from metricforge.report.drawing import Chart, Spec, heat_map, literal, plot, trace
 from metricforge.report.evidence import Evidence, Grid
-from metricforge.report.focus import merit
+from metricforge.report.focus import best, merit
 from metricforge.report.thinning import outline
 from metricforge.results.layout import number, title_of
 
+Lines = dict[str, tuple[list[str], Array]]  # each model's dates and values
+
 MOST_YEARS = 40
-WORSE_TO_BETTER = [[0, "#efb27c"], [0.5, "#f6f7f9"], [1, "#8db6e2"]]
+WORSE_TO_BETTER = [[0, "#f3c49a"], [0.5, "#f6f7f9"], [1, "#a3c4e8"]]
 
 
 def years(evidence: Evidence) -> Iterator[Chart]:
@@ -32,13 +33,15 @@ def years(evidence: Evidence) -> Iterator[Chart]:
             [title_of(metric) for metric, _ in rows],
             np.array([_standing(metric, row) for metric, row in rows]),
             [[number(value, metric) for value in row] for metric, row in rows],
+            hoverinfo="text",
+            hovertext=[[literal(metric.summary)] * len(groups) for metric, _ in rows],
             colorscale=WORSE_TO_BETTER,
             zmin=-1,
             zmax=1,
         )
         spec["layout"]["height"] = 44 + 26 * len(rows)
         caption = "Blue is better than the metric's median year, and orange is worse. "
-        caption += "A metric with no better direction stays grey."
+        caption += "Counts, and metrics with no better direction, stay grey."
         if len(groups) < len(scores.groups):
             caption += f" These are the last {len(groups)} of {len(scores.groups):,} years."
         yield Chart("years", "Each metric by year", caption, spec, model, 170 + 78 * len(groups))
@@ -51,7 +54,8 @@ def _defined(values: Array) -> bool:
 def _standing(metric: MetricInfo, values: Array) -> Array:
     """From -1 to 1: how far each value is on the better side of the median."""
     merits = merit(metric, values)
-    if not _defined(merits):
+    # A count mostly tells how long the year was.
+    if metric.unit == "rows" or not best(metric, values).any():
         return np.zeros(len(values))
     gaps = np.nan_to_num(merits - np.nanmedian(merits))
     standing: Array = gaps / (np.abs(gaps).max() or 1)
@@ -59,7 +63,8 @@ def _standing(metric: MetricInfo, values: Array) -> Array:
 
 
 def running(evidence: Evidence) -> Iterator[Chart]:
-    totals, falls = {}, {}
+    totals: Lines = {}
+    falls: Lines = {}
     for model, path in evidence.paths.items():
         total = np.cumsum(path.gains)
         fall = total - np.maximum.accumulate(np.maximum(total, 0))
@@ -96,22 +101,11 @@ def leading_rows(evidence: Evidence, grid: Grid) -> list[int]:
     return [r for r in rows if any(_defined(s.values[r]) for s in grid.by_model.values())][:2]
 
 
-def _over_time(evidence: Evidence, lines: dict[str, tuple[list[str], Array]]) -> Spec:
+def _over_time(evidence: Evidence, lines: Lines) -> Spec:
     traces = [
-        trace(model, evidence.models.index(model), list(map(literal, dates)), values)
+        trace(model, evidence.models.index(model), dates, values)
         for model, (dates, values) in lines.items()
     ]
-    dates = list(dict.fromkeys(date for line in traces for date in line["x"]))
-    axis: Spec
-    if all(re.match(r"\d{4}-\d\d-\d\d", date) for date in dates):
-        axis = {"type": "date"}
-    elif all(re.fullmatch(r"-?\d+(\.\d+)?", date) for date in dates):
-        axis = {"type": "linear"}
-    else:
-        axis = {"type": "category", "categoryarray": sorted(dates, key=_era_order), "nticks": 6}
-    return plot(traces, axis)
-
-
-def _era_order(name: str) -> list[str]:
-    """So that era9 comes before era10."""
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+    # Left to guess, Plotly would take the era 2020 for a year.
+    eras = all(date.isdigit() for line in traces for date in line["x"])
+    return plot(traces, {"type": "linear"} if eras else None, {"rangemode": "tozero"})

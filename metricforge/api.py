@@ -107,7 +107,7 @@ def evaluate(
     options = ReadOptions(date_format, decimal, sheet)
 
     def sources() -> dict[str, Source]:
-        found, notes = open_sources(data, options), []
+        found, notes = open_sources(data, options), list[str]()
         if prices is not None:
             other, notes = outcomes_from_prices(
                 prices, settings.horizon or [1], delay, price, options

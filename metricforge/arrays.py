@@ -64,7 +64,7 @@ def stable_sort(codes: Array, limit: int) -> tuple[Array, Array]:
     if bits > 63:
         order = np.argsort(codes, kind="stable")
         return order, codes[order]
-    keys = codes.astype(np.uint32 if bits <= 32 else np.int64)
+    keys: Array = codes.astype(np.uint32 if bits <= 32 else np.int64)
     keys <<= position_bits
     keys |= np.arange(len(codes), dtype=keys.dtype)
     keys.sort()

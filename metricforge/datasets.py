@@ -30,7 +30,7 @@ def make_panel(symbols: int = 5, dates: int = 1500, seed: int = 0) -> pd.DataFra
 
 
 def make_predictions(symbols: int = 5, dates: int = 1500, seed: int = 0) -> pd.DataFrame:
-    """The panel's outcomes with two ready-made models, `y_pred` and a `weak` one, and a `sector`."""
+    """The panel's outcomes with two models, `y_pred` and a `weak` one, and a `sector`."""
     panel = make_panel(symbols, dates, seed)
     sectors = np.array(["tech", "energy"])[np.arange(len(panel)) % symbols % 2]
     return panel[["y_true"]].assign(

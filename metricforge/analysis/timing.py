@@ -67,7 +67,7 @@ def degradation(study: Study, recent: int | None) -> Records:
         )
         change = Difference.between(later, earlier, paired=False)
         low, high = change.interval(scheme.level)
-        columns = {
+        columns: dict[str, Array | list[str]] = {
             "earlier": earlier.values[:, 0],
             "recent": later.values[:, 0],
             "change": change.value,

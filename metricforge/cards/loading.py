@@ -41,7 +41,7 @@ class LoadedCard:
 
 
 def load_card(card: Any, registry: Registry) -> LoadedCard:
-    """From a name, a path, a `Scorecard` or a list of metrics. Faults are kept, to report at once."""
+    """From a name, a path, a `Scorecard` or a list of metrics. Faults are kept for later."""
     loader = _Loader(registry)
     if isinstance(card, Scorecard):
         return loader.merged(card, [], f"The card {card.name}".strip(), Path(), ())

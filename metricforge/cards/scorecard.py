@@ -54,7 +54,7 @@ class Entry(Strict):
     """A metric on a card. Its other keys are the metric's options."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, OptionValue]
+    __pydantic_extra__: dict[str, OptionValue] = Field(init=False)
 
     use: str
     name: str | None = None
@@ -152,7 +152,9 @@ class Scorecard(Settings):
         for table in [values, *values.get("gates", [])]:
             keys = ("extends", "y_pred", "y_true", "horizon", "band") if table is values else ["by"]
             table.update({key: table[key][0] for key in keys if len(table.get(key, [])) == 1})
-        heading = {key: values.pop(key) for key in ("name", "description") if key in values}
+        heading: dict[str, Any] = {
+            key: values.pop(key) for key in ("name", "description") if key in values
+        }
         return {"format_version": self.format_version, **heading, **values}
 
     def to_toml(self, path: str | os.PathLike[str] | None = None) -> str:

@@ -126,13 +126,16 @@ def validation_faults(error: ValidationError, known_keys: Any) -> list[str]:
     faults: dict[str, str] = {}
     for found in error.errors():
         # A union adds the name of each branch that it tried to the path.
-        path = [p for p in found["loc"] if not (isinstance(p, str) and _is_branch(p))]
+        path = list(found["loc"])
+        if found["type"] != "extra_forbidden":
+            path[1:] = [p for p in path[1:] if not (isinstance(p, str) and _is_branch(p))]
         key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in path).lstrip(".")
         if found["type"] == "extra_forbidden":
             table = str(path[0]) if path[1:] else ""
             faults[key] = f"unknown key.{suggest(str(path[-1]), known_keys(table))}"
         else:
             message = found["msg"].removeprefix("Value error, ")
+            message = "should be a name or a table" if found["type"] == "model_type" else message
             got = "" if isinstance(found["input"], dict) else f" (got {found['input']!r:.60})"
             faults.setdefault(key, f"{message}{got}.")
     return [f"{key}: {fault}" for key, fault in faults.items()]

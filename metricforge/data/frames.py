@@ -33,7 +33,7 @@ class Frame:
             readers = [reader for known, reader in self.readers if known == name]
             if len(readers) > 1:
                 raise MetricForgeError(
-                    f"{len(readers)} columns of {self.label} are named {name!r}. Rename or drop one."
+                    f"{len(readers)} columns of {self.label} are named {name!r}. Rename one."
                 )
             try:
                 columns[name] = readers[0](kind)

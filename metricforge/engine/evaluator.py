@@ -37,7 +37,7 @@ class Evaluator:
         }
 
     def value(self, node: Node, key: RowKey) -> Any:
-        """Ranks are taken within the groups of `key`; other primitives are the same for all keys."""
+        """Ranks are taken within the groups of `key`; other primitives serve all keys."""
         name = (node, key if node.cross_sectional or node.level is Level.DAILY else None)
         if name not in self._known:
             self._known[name] = self._compute(node, key)

@@ -47,7 +47,8 @@ def prepare(job: Job, table: Table) -> Prepared:
             columns[binding] = table.numbers(binding.column)
         elif isinstance(binding, ClassNumber):
             columns[binding] = class_numbers(table, binding.column, binding.labels)
-    group_codes, groupings = {}, {(): Grouping(())}
+    group_codes: dict[RowKey, Array] = {}
+    groupings: dict[RowKey, Grouping] = {(): Grouping(())}
     for key in filter(None, job.grains):
         labels = [
             panel.symbols

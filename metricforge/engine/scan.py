@@ -12,6 +12,7 @@ from metricforge.engine.history import History, Relay
 from metricforge.engine.job import Job, RowKey
 from metricforge.engine.persistence import outcome_persistence
 from metricforge.engine.prepared import Prepared, prepare
+from metricforge.engine.states import State
 from metricforge.engine.summary import WEIGHTS, Kept, Parts, Summary, gatherers, widest
 from metricforge.plan.plan import Plan
 from metricforge.threads import in_order
@@ -103,7 +104,7 @@ def _keep(plan: Plan, evaluator: Evaluator, key: RowKey) -> Kept:
         states = _with_rows(states, columns[plan.live_rows.number][0])
     if plan.daily_series:
         dated = rows.block.cut(key, each_date=True)
-        values = {node.number: (evaluator.value(node, key),) for node in plan.daily_series}
+        values: dict[int, State] = {n.number: (evaluator.value(n, key),) for n in plan.daily_series}
         values[plan.scored_rows.number] = (evaluator.state(plan.scored_rows, key, dated)[0] > 0,)
         live = evaluator.state(plan.live_rows, key, dated)[0]
         daily = _with_rows(Parts(dated.date, dated.group, values), live)

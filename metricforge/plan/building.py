@@ -1,6 +1,6 @@
 """Resolving a card into a plan, and finding all of its faults on the way."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from metricforge.errors import MetricForgeError, listing, suggest
 from metricforge.plan import functions, inputs
 from metricforge.plan.graph import Level, Node, below
 from metricforge.plan.plan import MetricInfo, Plan
-from metricforge.plan.resolver import Resolver, split_member
+from metricforge.plan.resolver import Resolver, name_key, split_member
 from metricforge.plugin.registry import Registry
 
 PLANS_KEPT = 64
@@ -70,7 +70,8 @@ class _Builder:
                 with self._at(self._loaded.key("metrics", entry.title)):
                     listed |= {info.name: (info, node) for info, node in self._expand(entry)}
         self._check_references(list(listed), [node for _, node in listed.values()])
-        shown = [pair for name, pair in listed.items() if name not in card.exclude]
+        excluded = set(map(name_key, card.exclude))
+        shown = [pair for name, pair in listed.items() if name_key(name) not in excluded]
         if not shown and not self._faults:
             self._faults.append("metrics: the card has none. List some, or extend another card.")
         if self._faults:
@@ -145,7 +146,7 @@ class _Builder:
         if name in self._registry.definitions:
             plugin = self._registry.definition(name)[1]
             raise MetricForgeError(f"this card and the {plugin} both define {name!r}. Rename it.")
-        tables = [self._card.primitives, self._card.formulas, inputs.NAMES]
+        tables: list[Container[str]] = [self._card.primitives, self._card.formulas, inputs.NAMES]
         if sum(name in table for table in tables) > in_formulas:
             raise MetricForgeError(f"the name {name!r} is already taken. Choose another.")
 
@@ -165,6 +166,7 @@ class _Builder:
                 self._check_options(dict(card.options), nodes, "the card")
         titles = [entry.title for entry in card.metrics]
         known = {*names, *titles}
+        keys = set(map(name_key, known))
         under = [(f"sections.{s}", name) for s in card.sections for name in card.sections[s]]
         mentions = [
             *(("exclude", n) for n in card.exclude),
@@ -175,7 +177,7 @@ class _Builder:
             family, member = split_member(name)
             unsure = member is not None and family in titles
             unsure &= not self._classes_known or family in card.exclude
-            if name not in known and not unsure:
+            if name_key(name) not in keys and not unsure:
                 self._faults.append(f"{key}: {name!r} is not on the card.{suggest(name, known)}")
             elif (key, name) in gated and {name, family} & set(card.exclude):
                 self._faults.append(f"{key}: {name!r} is excluded, so it cannot be tested.")

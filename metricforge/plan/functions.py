@@ -52,11 +52,9 @@ def operation(
                 f"{arg.label!r} one for each {arg.level.value}, so they cannot be combined. "
                 "Reduce rows with mean(...) or sum(...), or centre them with demean(...)."
             )
-        if arg.any_shape and not (function is operators.stack or arg.kind == "sorted"):
-            raise MetricForgeError(f"{arg.label!r} is not a number; only plugins can use it.")
     for arg in args:
-        if arg.kind == "constant" and not isinstance(arg.options["value"], float):
-            raise MetricForgeError(f"{arg.label} is not a number; only plugins can use it.")
+        if arg.any_shape and function not in (operators.median, operators.quantile):
+            raise MetricForgeError(f"{arg.label!r} is not a number; only plugins can use it.")
     if not varying and all(arg.kind == "constant" for arg in args):
         with np.errstate(all="ignore"):
             return graph.constant(float(function(*(a.options["value"] for a in args), **options)))
@@ -145,8 +143,6 @@ def _reduced_level(name: str, args: Sequence[Node], level: Level) -> Level:
             raise MetricForgeError(
                 f"{name} reduces rows, and {arg.label!r} is not one number for each row."
             )
-        if arg.kind == "constant" and not isinstance(arg.options["value"], float):
-            raise MetricForgeError(f"{arg.label} is not a number; only plugins can use it.")
     if len(levels) > 1:
         raise MetricForgeError(f"{name} cannot reduce rows and a daily series together.")
     return levels.pop() if levels else Level.ROW

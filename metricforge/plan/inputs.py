@@ -38,7 +38,9 @@ def node(graph: Graph, name: str, scope: Scope, classes: tuple[str, ...]) -> Nod
         case "periods_per_year":  # known only once every date has been read
             return graph.add(Node("setting", Level.GROUP, name, options={"role": name}))
         case "classes":
-            return graph.constant(classes)
+            return graph.add(
+                Node("constant", Level.CONSTANT, name, (), None, {"value": classes}, any_shape=True)
+            )
         case "class_count":
             return graph.constant(float(len(classes)))
         case "class_score":

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from metricforge.errors import MetricForgeError, listing
 from metricforge.plan.graph import Level, Node, below
+from metricforge.plan.inputs import COLUMN
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,11 @@ class MetricInfo:
 
     @property
     def summary(self) -> str:
-        return " ".join(self.description.split("\n\n")[0].split())
+        return first_paragraph(self.description)
+
+
+def first_paragraph(text: str) -> str:
+    return " ".join(text.split("\n\n")[0].split())
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +59,11 @@ class Plan:
     @cached_property
     def inputs(self) -> frozenset[str]:
         return frozenset().union(*(node.inputs for node in self.nodes))
+
+    @property
+    def columns(self) -> list[str]:
+        """The extra columns of the data that it reads."""
+        return sorted(role.removeprefix(COLUMN) for role in self.inputs if role.startswith(COLUMN))
 
     @cached_property
     def reductions(self) -> list[Node]:

@@ -106,6 +106,7 @@ class Resolver:
         if in_rows and (name in self._card.inputs or self._is_column(name)):
             return self.column(name)
         known = [*self._registry.definitions, *inputs.NAMES, *self._entries, *self._card.primitives]
+        known = [other for other in known if other != name]
         path = f" (needed by {' -> '.join(self._chain)})" if not scope.on_card else ""
         hint = f" If it is a column of the data, write column({name!r})." if in_rows else ""
         raise MetricForgeError(
@@ -199,6 +200,12 @@ def split_member(name: str) -> tuple[str, str | None]:
     """`precision[buy]` as its family and its member."""
     family, bracket, rest = name.partition("[")
     return (family, rest[:-1]) if bracket and rest.endswith("]") else (name, None)
+
+
+def name_key(name: str) -> tuple[str, str | None]:
+    """What the spellings of one metric share: `precision[Buy]` is `precision[buy]`."""
+    family, member = split_member(name)
+    return family, member and label_key(member)
 
 
 def _expect_level(owner: str, level: Level, node: Node) -> None:

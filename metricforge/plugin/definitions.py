@@ -130,7 +130,16 @@ metric = _Decorator("metric", "One value for each group, window or resample.")
 
 def tagged(module: object) -> list[Callable[..., Any]]:
     """The tagged functions of a module, for a `metricforge_definitions` hook to return."""
-    return [value for value in list(vars(module).values()) if definition_of(value)]
+    names = dict(vars(module))
+    found = [value for value in names.values() if definition_of(value)]
+    # A notebook's old outputs may still hold a cell's earlier run; the function's own name wins.
+    current = [names.get(getattr(function, "__name__", ""), function) for function in found]
+    return list(
+        dict.fromkeys(
+            new if definition_of(new) and new.__module__ == old.__module__ else old
+            for new, old in zip(current, found, strict=True)
+        )
+    )
 
 
 def definition_of(candidate: object) -> Definition | None:

@@ -87,7 +87,7 @@ def installed() -> tuple[Plugin, ...]:
 def given(source: object) -> Plugin:
     """A plugin from a module, a module's name, a `.py` file or one tagged function."""
     named = isinstance(source, str | os.PathLike)
-    name = str(source) if named else getattr(source, "__name__", repr(source))
+    name = str(source) if named else getattr(source, "__name__", type(source).__name__)
     try:
         module = _import(name) if named else source
         version = getattr(module, "__version__", None)
@@ -105,12 +105,8 @@ def given(source: object) -> Plugin:
 
 def interactive() -> Plugin:
     """The functions tagged in a notebook or script, as they stand now."""
-    values = list(getattr(sys.modules.get("__main__"), "__dict__", {}).values())
-    found = [d for d in map(definition_of, values) if d and d.function.__module__ == "__main__"]
-    # A list or a stale variable may still hold a cell's earlier run; the function's own name wins.
-    main = vars(sys.modules["__main__"]) if found else {}
-    latest = {d.name: definition_of(main.get(d.name)) or d for d in found}
-    return Plugin("__main__", definitions=tuple(latest.values()))
+    own = [f for f in tagged(sys.modules.get("__main__", sys)) if f.__module__ == "__main__"]
+    return Plugin("__main__", definitions=tuple(filter(None, map(definition_of, own))))
 
 
 def _namespace(source: Any) -> object:

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from metricforge.cards.scorecard import Gate
-from metricforge.data.labels import label_key
 from metricforge.errors import MetricForgeError, listing, suggest
 from metricforge.plan.plan import MetricInfo
-from metricforge.plan.resolver import split_member
+from metricforge.plan.resolver import name_key
 from metricforge.results.scores import Scores
 
 COLUMNS = ("model", "metric", "on", "by", "min", "max", "value", "share", "passed", "detail")
@@ -19,13 +18,8 @@ def metric_place(metrics: list[MetricInfo], name: str) -> int:
     names = [metric.name for metric in metrics]
     if name in names:
         return names.index(name)
-
-    def key(text: str) -> tuple[str, str | None]:
-        family, member = split_member(text)
-        return family, member and label_key(member)
-
     for place, known in enumerate(names):
-        if key(known) == key(str(name)):
+        if name_key(known) == name_key(str(name)):
             return place
     hint = suggest(str(name), names) or f" It has {listing(names)}."
     raise MetricForgeError(f"The result has no metric {name!r}.{hint}")

@@ -51,6 +51,10 @@ def cell(scores: Scores, metric: MetricInfo, row: int, group: int) -> str:
     return f"{value} {interval(scores.low[row, group], scores.high[row, group], metric)}".strip()
 
 
+def direction(better: str | float | None) -> str:
+    return better or "" if better is None or isinstance(better, str) else f"near {better:g}"
+
+
 def title_of(metric: MetricInfo) -> str:
     return f"{metric.name} (%)" if metric.unit == "%" else metric.name
 
@@ -123,8 +127,9 @@ def footnotes(metrics: list[MetricInfo], every: list[Scores]) -> list[str]:
     reasons: dict[str, dict[str, None]] = {}
     for scores in every:
         for row in np.flatnonzero(scores.notes.any(axis=1)):
-            for note in np.flatnonzero(np.bincount(scores.notes[row])[1:]):
-                reasons.setdefault(scores.texts[note + 1], {})[metrics[row].name] = None
+            used = np.flatnonzero(np.bincount(scores.notes[row])[1:]) + 1
+            for text in sorted(scores.texts[note] for note in used):
+                reasons.setdefault(text, {})[metrics[row].name] = None
 
     def named(names: dict[str, None]) -> str:
         return ", ".join(names) if len(names) <= 6 else f"{len(names)} metrics"

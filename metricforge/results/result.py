@@ -32,7 +32,7 @@ def _frame(*args: Any, **kwargs: Any) -> "DataFrame":
 
 
 class Result:
-    """The card's values. Its further analyses read the data again, so a loaded result lacks them."""
+    """The card's values. Further analyses read the data again, so a loaded result lacks them."""
 
     def __init__(self, findings: Findings, study: Study | None = None) -> None:
         self.findings = findings

@@ -32,10 +32,10 @@ def score(study: Study) -> Findings:
     ]
     for model, outcomes in scans.items():
         for view in outcomes[0].job.views:
-            views.setdefault(view.name, {})[model.name] = _scores(outcomes[0], view, schemes[0])
+            views.setdefault(view.name, {})[model.name] = scores_of(outcomes[0], view, schemes[0])
         if outcomes[1:]:
             each = [
-                _scores(s, OVERALL, scheme) for s, scheme in zip(outcomes, schemes, strict=True)
+                scores_of(s, OVERALL, scheme) for s, scheme in zip(outcomes, schemes, strict=True)
             ]
             views.setdefault("decay", {})[model.name] = _beside(each, model.origin.columns.y_true)
         notes += _notes(model, outcomes[0], counts[model.name], views, len(scans) > 1)
@@ -67,7 +67,7 @@ def score(study: Study) -> Findings:
 def _scan(study: Study, plan: Plan) -> dict[Model, list[Scanned]]:
     """For each model, a scan against each outcome column. An origin is read once for all."""
     rolling = [View("rolling", window=study.settings.rolling)] if study.settings.rolling else []
-    scans = {}
+    scans: dict[Model, list[Scanned]] = {}
     for origin, models in by_origin(study.models).items():
         outcomes = max(1, len(origin.columns.y_true))
         tracks = [
@@ -81,7 +81,7 @@ def _scan(study: Study, plan: Plan) -> dict[Model, list[Scanned]]:
     return {model: scans[model] for model in study.models}
 
 
-def _scores(scanned: Scanned, view: View, scheme: Scheme | None) -> Scores:
+def scores_of(scanned: Scanned, view: View, scheme: Scheme | None) -> Scores:
     layout = scanned.layout(view)
     done = finish_view(layout, scanned.periods_per_year)
     ends = () if scheme is None else add_intervals(layout, scanned.periods_per_year, scheme, done)

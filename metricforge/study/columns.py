@@ -11,6 +11,8 @@ from metricforge.engine.job import View
 from metricforge.errors import MetricForgeError, listing, suggest
 from metricforge.files.source import Kind
 
+SCORES = "proba_"  # columns named so are class scores without being declared
+
 
 class Finder:
     """Finds columns whatever their case or padding, and keeps a note of each guess."""
@@ -108,6 +110,8 @@ def find_columns(
 ) -> Columns:
     s = settings
     proba = {"": s.proba} if isinstance(s.proba, str) else s.proba or {}
+    if labelled and not proba:
+        proba = {n.removeprefix(SCORES): n for n in source.names if n.startswith(SCORES)}
     named = [s.date, s.symbol, s.weight, s.model, s.returns, *(s.y_pred or []), *(s.y_true or [])]
     find = Finder(source, [name for name in (*named, *proba.values()) if name])
 

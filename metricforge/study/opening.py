@@ -9,7 +9,6 @@ from metricforge.cards.settings import Settings
 from metricforge.data.keys import label_text
 from metricforge.data.table import Source
 from metricforge.errors import MetricForgeError, listing
-from metricforge.plan.inputs import COLUMN
 from metricforge.plugin.registry import Registry
 from metricforge.study.classes import BANDED, Classes, declared_classes, found_classes
 from metricforge.study.columns import Columns, Finder, find_columns
@@ -37,9 +36,9 @@ def open_study(
             return False
 
     study = Study(registry, card, settings, machine, is_column)
-    needs = study.plan().inputs
+    plan = study.plan()
+    needs, extra = plan.inputs, plan.columns
     labelled = _has_labels(settings, needs)
-    extra = sorted(role.removeprefix(COLUMN) for role in needs if role.startswith(COLUMN))
     origins = {}
     for name, source in sources().items():
         columns = find_columns(source, settings, extra, labelled, "class_true" in needs)
@@ -112,5 +111,5 @@ def _classes(settings: Settings, origins: list[Origin]) -> Classes:
         ]
         for role in ("y_true", "y_pred")
     )
-    scored = [""] if isinstance(settings.proba, str) else settings.proba or {}
+    scored = [name for o in origins for scores in o.columns.proba.values() for name in scores]
     return found_classes(list(dict.fromkeys(true)), list(dict.fromkeys(predicted)), scored)

@@ -150,7 +150,7 @@ def _complement(probability: Array) -> Array:
 
 def _banded(values: Array, band: float) -> Array:
     """Buy, sell and no action as 0, 1 and 2; missing where the value is."""
-    return (2 - 2 * (values > band).view(np.int8) - (values < -band)) + 0 * values
+    return np.asarray((2 - 2 * (values > band).view(np.int8) - (values < -band)) + 0 * values)
 
 
 def _position(called: Array, sides: tuple[float, ...]) -> Array:
@@ -163,4 +163,4 @@ def _highest(*scores: Array) -> Array:
     for number, score in enumerate(scores[1:], start=1):
         np.maximum(place, (score > best) * np.int8(number), out=place)
         best = np.maximum(best, score)
-    return place + 0 * best
+    return np.asarray(place + 0 * best)

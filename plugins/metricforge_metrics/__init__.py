@@ -1,10 +1,9 @@
 """The built-in metrics. They use only the public API, and load by entry point like any plugin."""
 
 from collections.abc import Callable
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
-
-import metricforge_scorecards
 
 import metricforge as mf
 from metricforge_metrics import (
@@ -43,4 +42,4 @@ def metricforge_definitions() -> list[Callable[..., Any]]:
 
 @mf.hookimpl
 def metricforge_cards() -> list[Path]:
-    return sorted(Path(metricforge_scorecards.__file__).parent.glob("*.toml"))
+    return sorted(Path(str(files("metricforge_scorecards"))).glob("*.toml"))

@@ -63,7 +63,7 @@ def traded(sign_pred: Array, held: Array = mf.previous("sign_pred")) -> Array:
     change = np.abs(sign_pred - held)
     opening = np.flatnonzero(np.isnan(held))
     change[opening] = np.abs(sign_pred[opening])
-    return change
+    return np.asarray(change)
 
 
 @mf.daily
@@ -73,4 +73,4 @@ def daily_result(
     stake: Array = mf.sum("abs(y_true)"),
 ) -> Array:
     """Each date's mean result; 0 on a date when every symbol abstains."""
-    return total * (np.abs(total) > CANCELLED * stake) / (bets + (bets == 0))
+    return np.asarray(total * (np.abs(total) > CANCELLED * stake) / (bets + (bets == 0)))

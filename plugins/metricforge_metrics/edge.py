@@ -37,7 +37,7 @@ def edge(mean: Array = mf.mean("result")) -> Array:
 def prediction_change(y_pred: Array, previous_prediction: Array) -> Array:
     """How far a prediction lies from the same symbol's previous one."""
     change = y_pred - previous_prediction
-    return np.abs(change, out=change)
+    return np.asarray(np.abs(change, out=change))
 
 
 @mf.metric(better="lower", unit="return", undefined=NO_HISTORY)

@@ -113,7 +113,7 @@ def value_at_risk(
     position = (dates.total - 1) * tail
     below = np.floor(position)
     low, high = dates.at(below + 0.5), dates.at(below + 1.5)
-    return low + (high - low) * (position - below)
+    return np.asarray(low + (high - low) * (position - below))
 
 
 @mf.metric(better="higher", unit="return")

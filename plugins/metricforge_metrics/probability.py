@@ -17,7 +17,9 @@ def is_class(class_true: Array, classes: Sequence[str], *, label: str) -> Array:
 
 
 @mf.statistic
-def areas(rows: SortedRows = mf.sorted_rows("class_score", "is_class")) -> tuple[Array, Array]:
+def curve_areas(
+    rows: SortedRows = mf.sorted_rows("class_score", "is_class"),
+) -> tuple[Array, Array]:
     """A class's areas under its ROC curve and its precision-recall curve."""
     found = np.flatnonzero(rows.carried[0])
     positives = rows.take(found)
@@ -40,21 +42,21 @@ def areas(rows: SortedRows = mf.sorted_rows("class_score", "is_class")) -> tuple
     bounds=SHARE,
     undefined="it needs scored rows both of the class and of others",
 )
-def roc_auc(areas: tuple[Array, Array]) -> Array:
+def roc_auc(curve_areas: tuple[Array, Array]) -> Array:
     """The chance that a row of the class scores above a row of another.
 
     Ties count half. Guessing scores 0.5.
     """
-    return areas[0]
+    return curve_areas[0]
 
 
 @mf.metric(each=mf.CLASSES, better="higher", bounds=SHARE, undefined="no row is of the class")
-def pr_auc(areas: tuple[Array, Array]) -> Array:
+def pr_auc(curve_areas: tuple[Array, Array]) -> Array:
     """The average precision over all thresholds. Compare it with pr_auc_baseline.
 
     The step sum, not the trapezoid, which would flatter.
     """
-    return areas[1]
+    return curve_areas[1]
 
 
 @mf.metric(each=mf.CLASSES, bounds=SHARE)
@@ -71,14 +73,14 @@ def true_probability(probabilities: Array, class_true: Array) -> Array:
 
 
 @mf.primitive
-def surprise(true_probability: Array) -> Array:
+def class_surprise(true_probability: Array) -> Array:
     """Minus the log of the true class's probability, kept finite."""
     smallest = np.finfo(np.float64).eps
-    return -np.log(np.clip(true_probability, smallest, 1 - smallest))
+    return np.asarray(-np.log(np.clip(true_probability, smallest, 1 - smallest)))
 
 
 @mf.metric(better="lower", bounds=(0, np.inf))
-def log_loss(mean: Array = mf.mean("surprise")) -> Array:
+def log_loss(mean: Array = mf.mean("class_surprise")) -> Array:
     """The cross-entropy of the probabilities. It punishes confident mistakes.
 
     Probabilities are taken as given, not rescaled to add up to 1.

@@ -75,7 +75,7 @@ def daily_quantile_return(
     quantiles: Quantiles = 5,
 ) -> Array:
     """Each date's mean outcome in a bucket."""
-    return total * quantiles / ranked_weight
+    return np.asarray(total * quantiles / ranked_weight)
 
 
 @mf.metric(unit="return", each=mf.Family("bucket", _buckets), undefined=ALONE)
@@ -94,7 +94,7 @@ def spread_result(
     top_share: Array, y_true: Array, bottom_share: Array = mf.need("bucket_share", bucket=1)
 ) -> Array:
     """The outcome of being long the top bucket and short the bottom one."""
-    return (top_share - bottom_share) * y_true
+    return np.asarray((top_share - bottom_share) * y_true)
 
 
 @mf.daily
@@ -102,7 +102,7 @@ def daily_quantile_spread(
     ranked_weight: Array, total: Array = mf.sum("spread_result"), *, quantiles: Quantiles = 5
 ) -> Array:
     """Each date's mean outcome in the top bucket less that in the bottom one."""
-    return total * quantiles / ranked_weight
+    return np.asarray(total * quantiles / ranked_weight)
 
 
 @mf.metric(better="higher", unit="return", undefined=ALONE)
@@ -160,7 +160,7 @@ def top_entry(
     """How much of the row is new to the top bucket since the date before."""
     held = before.copy()
     held[np.flatnonzero(~was_there)] = 0
-    return np.clip(top_share - held, 0, 1)
+    return np.asarray(np.clip(top_share - held, 0, 1))
 
 
 @mf.daily

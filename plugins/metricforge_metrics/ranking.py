@@ -74,7 +74,7 @@ def rank_icir(rank_ic: Array, std: Array = mf.std("daily_rank_ic")) -> Array:
 @mf.primitive
 def was_there(date_number: Array, last_seen: Array = mf.previous("date_number")) -> Array:
     """The symbol was also scored on the date just before."""
-    return last_seen == date_number - 1
+    return np.asarray(last_seen == date_number - 1)
 
 
 @mf.metric(

@@ -10,7 +10,7 @@ NOT_NEGATIVE = (0, np.inf)
 
 
 @mf.primitive
-def error(y_pred: Array, y_true: Array) -> Array:
+def prediction_error(y_pred: Array, y_true: Array) -> Array:
     """The prediction less the outcome."""
     return y_pred - y_true
 
@@ -35,7 +35,8 @@ def r2(mse: Array, variance: Array = mf.variance("y_true", ddof=0)) -> Array:
 
 @mf.metric(better="higher", bounds=(-np.inf, 1), undefined=CONSTANT_OUTCOMES)
 def explained_variance(
-    left: Array = mf.variance("error", ddof=0), variance: Array = mf.variance("y_true", ddof=0)
+    left: Array = mf.variance("prediction_error", ddof=0),
+    variance: Array = mf.variance("y_true", ddof=0),
 ) -> Array:
     """Like r2, but blind to a constant bias.
 
@@ -45,13 +46,13 @@ def explained_variance(
 
 
 @mf.metric(better="lower", unit="return", bounds=NOT_NEGATIVE)
-def mae(mean: Array = mf.mean("abs(error)")) -> Array:
+def mae(mean: Array = mf.mean("abs(prediction_error)")) -> Array:
     """The mean absolute error."""
     return mean
 
 
 @mf.metric(better="lower", unit="return²", bounds=NOT_NEGATIVE)
-def mse(mean: Array = mf.mean("error ** 2")) -> Array:
+def mse(mean: Array = mf.mean("prediction_error ** 2")) -> Array:
     """The mean squared error."""
     return mean
 
@@ -63,13 +64,13 @@ def rmse(mse: Array) -> Array:
 
 
 @mf.metric(better="lower", unit="return", bounds=NOT_NEGATIVE)
-def medae(median: Array = mf.median("abs(error)")) -> Array:
+def medae(median: Array = mf.median("abs(prediction_error)")) -> Array:
     """The median absolute error."""
     return median
 
 
 @mf.metric(better=0.0, unit="return")
-def bias(mean: Array = mf.mean("error")) -> Array:
+def bias(mean: Array = mf.mean("prediction_error")) -> Array:
     """How far the predictions lie above the outcomes on average.
 
     mean(y_pred - y_true).

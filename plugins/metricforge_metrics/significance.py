@@ -12,7 +12,7 @@ ALREADY_A_TEST = "it already measures uncertainty"
 
 def _lags(dates: Array, horizon: int) -> Array:
     wanted = np.maximum(np.ceil(1.3 * np.sqrt(dates)), 3 * (horizon - 1))
-    return np.minimum(wanted, dates // 2)
+    return np.asarray(np.minimum(wanted, dates // 2))
 
 
 def _newey_west(series: Array, mean: Array, std: Array, dates: Array, horizon: int) -> Array:

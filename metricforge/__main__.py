@@ -1,0 +1,3 @@
+from metricforge.cli.main import main
+
+main(prog_name="metricforge")

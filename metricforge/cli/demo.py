@@ -1,0 +1,68 @@
+"""`metricforge demo`."""
+
+from typing import Any
+
+import pandas as pd
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+from metricforge import datasets
+from metricforge.api import evaluate
+from metricforge.cli.output import say, show_result, show_tables
+from metricforge.results import layout
+
+TRAIN_SHARE = 0.5
+
+
+def run_demo(report: str | None) -> None:
+    panel = datasets.make_panel()
+    dates = panel.index.get_level_values("date")
+    is_train = dates < dates[int(TRAIN_SHARE * len(dates))]
+    train, test = panel[is_train], panel[~is_train]
+    models = {
+        "linear": LinearRegression(),
+        "forest": RandomForestRegressor(50, min_samples_leaf=2, random_state=0, n_jobs=-1),
+    }
+    for model in models.values():
+        model.fit(train[datasets.FEATURES], train["y_true"])
+    scored = panel.assign(**{n: m.predict(panel[datasets.FEATURES]) for n, m in models.items()})
+
+    say("1. A linear model and a random forest, on the dates they learnt from and on later ones.\n")
+    parts = {"train": scored[is_train], "test": scored[~is_train]}
+    result = evaluate(parts, y_pred=list(models))
+    show_result(result)
+    learnt, kept = (result["accuracy", f"{part}/forest"] for part in parts)
+    say(
+        f"The forest is right {learnt:.0f}% of the time in training and {kept:.0f}% after: overfit."
+    )
+
+    best = max(models, key=lambda name: result["edge", f"test/{name}"])
+    say(f"\n2. The {best} model has more edge on the test dates. By year and by symbol:\n")
+    detail = evaluate(parts["test"], y_pred=best, by=["year", "symbol"])
+    show_tables(list(layout.tables(detail.findings))[1:])
+
+    say("3. A classifier calls buy, sell or no action on the test dates.\n")
+    _classify(train, test)
+    if report is not None:
+        both = evaluate(parts["test"], y_pred=list(models), by="year", ci=0.95, baseline="forest")
+        both.to_html(report)
+        say(f"Wrote the report to {report}.", error=True)
+
+
+def _classify(train: pd.DataFrame, test: pd.DataFrame) -> None:
+    labels = [datasets.label_returns(part["y_true"].to_numpy()) for part in (train, test)]
+    classifier: Any = LogisticRegression().fit(train[datasets.FEATURES], labels[0])
+    scores = classifier.predict_proba(test[datasets.FEATURES])
+    result = evaluate(
+        card=[
+            *("precision", "recall", "pr_auc", "pr_auc_baseline"),
+            *("action_precision", "wrong_way_rate", "edge", "sharpe"),
+        ],
+        y_true=labels[1],
+        proba=pd.DataFrame(scores, test.index, classifier.classes_),
+        returns=test["y_true"],
+    )
+    show_result(result)
+    matrix = result.confusion_matrix()
+    rows = [[str(name), *map(str, counts)] for name, counts in matrix.iterrows()]
+    show_tables([layout.TextTable("Confusion matrix", ["true \\ called", *matrix.columns], rows)])

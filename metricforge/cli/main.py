@@ -1,0 +1,146 @@
+"""The commands and their options. Each imports its work late, so that --help is quick."""
+
+import io
+import os
+import sys
+from typing import Any
+
+import click
+
+from metricforge.errors import MetricForgeError
+
+GATE_FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
+
+plugin_option = click.option(
+    "--plugin", "plugins", multiple=True, metavar="FILE", help="An extra plugin: a .py file."
+)
+report_option = click.option("--report", metavar="PATH.html", help="Also write the HTML report.")
+
+
+class _Commands(click.Group):
+    """Click's own handlers would exit with 1, which here means that a gate failed."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except MetricForgeError as error:
+            text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(error))
+            click.echo(f"Error: {text}", err=True)
+            ctx.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(BROKEN_PIPE)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="metricforge")
+def main() -> None:
+    """Are a model's predictions worth trading?
+
+    Exit status: 0 done, 1 a gate failed, 2 bad input.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+@main.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--card", metavar="NAME|PATH", help="A card, or metrics with commas. [standard]")
+@click.option("--by", multiple=True, metavar="KEYS", help="A table by year, symbol or any column.")
+@click.option("--rolling", type=int, metavar="N", help="A trailing window of N dates.")
+@click.option("--y-pred", multiple=True, metavar="COL", help="Predictions; repeat for more models.")
+@click.option("--y-true", multiple=True, metavar="COL", help="Outcomes; repeat for a decay table.")
+@click.option("--date", metavar="COL", help="The date column.")
+@click.option("--symbol", metavar="COL", help="The symbol column.")
+@click.option("--weight", metavar="COL", help="A column of weights.")
+@click.option("--model", metavar="COL", help="The model column of a long table.")
+@click.option("--horizon", type=int, multiple=True, metavar="N", help="Dates an outcome spans. [1]")
+@click.option("--periods-per-year", type=float, metavar="N", help="[from the dates]")
+@click.option("--ci", type=float, metavar="LEVEL", help="Add intervals, such as 0.95.")
+@click.option("--resamples", type=int, metavar="N", help="Bootstrap draws. [1000]")
+@click.option("--seed", type=int, metavar="N", help="Seeds the bootstrap. [0]")
+@click.option("--baseline", metavar="MODEL", help="A model, always_long or last_outcome.")
+@click.option("--proba", multiple=True, metavar="CLASS=COL", help="A class's score column.")
+@click.option("--classes", "--class", multiple=True, metavar="CLASS=LABEL", help="A class's label.")
+@click.option("--band", type=float, multiple=True, metavar="X", help="No action within ±X.")
+@click.option("--returns", metavar="COL", help="A classifier's column of returns.")
+@click.option("--outcomes", metavar="FILE", help="Take the outcomes from a second file.")
+@click.option("--prices", metavar="FILE", help="Compute the outcomes from prices.")
+@click.option("--price", metavar="COL", help="The price column.")
+@click.option("--delay", type=int, default=0, metavar="N", help="Dates from signal to entry. [0]")
+@click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y.")
+@click.option("--decimal", metavar="MARK", help="The decimal mark: . or ,")
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@plugin_option
+@click.option("--threads", type=int, metavar="N", help="CPU threads. [all]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler.")
+@click.option("--format", "form", type=click.Choice(["table", "json", "csv", "markdown"]))
+@click.option("--output", metavar="PATH", help="Write the result here, not to standard output.")
+@report_option
+def score(**options: Any) -> None:
+    """Score predictions. Several files are several models; - is standard input."""
+    from metricforge.cli.scoring import score_files
+
+    if not score_files(**options):
+        raise SystemExit(GATE_FAILED)
+
+
+@main.command()
+@report_option
+def demo(report: str | None) -> None:
+    """Score two models and a classifier on synthetic data."""
+    from metricforge.cli.demo import run_demo
+
+    run_demo(report)
+
+
+@main.command("list")
+@plugin_option
+def list_(plugins: tuple[str, ...]) -> None:
+    """List the metrics, cards and plugins."""
+    from metricforge.cli.catalogue import list_everything
+
+    list_everything(plugins)
+
+
+@main.command()
+@click.argument("name", metavar="CARD|METRIC")
+@click.option("--mermaid", is_flag=True, help="Print the graph as a Mermaid flowchart.")
+@plugin_option
+def explain(name: str, mermaid: bool, plugins: tuple[str, ...]) -> None:
+    """Show a metric's definition, or a card's graph."""
+    from metricforge.cli.catalogue import explain_name
+
+    explain_name(name, mermaid, plugins)
+
+
+@main.command()
+@click.argument("cards", nargs=-1, required=True, metavar="CARD...")
+@plugin_option
+def check(cards: tuple[str, ...], plugins: tuple[str, ...]) -> None:
+    """Report all of a card's faults, without reading any data."""
+    from metricforge.cli.catalogue import check_cards
+
+    check_cards(cards, plugins)
+
+
+@main.command()
+@plugin_option
+def schema(plugins: tuple[str, ...]) -> None:
+    """Print the JSON Schema of a card, for an editor."""
+    from metricforge.cli.catalogue import print_schema
+
+    print_schema(plugins)
+
+
+@main.command("new-plugin")
+@click.argument("name")
+def new_plugin(name: str) -> None:
+    """Write a plugin package, with a card and tests, into a new folder."""
+    from metricforge.plugin.scaffold import write_plugin
+
+    folder = write_plugin(name)
+    click.echo(f"Wrote {folder}. Next:\n  pip install -e './{folder}[test]'\n  pytest {folder}")

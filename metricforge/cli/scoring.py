@@ -1,0 +1,99 @@
+"""`metricforge score`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import click
+
+from metricforge.api import evaluate
+from metricforge.atomic import write_text
+from metricforge.cli import output as out
+from metricforge.errors import MetricForgeError
+from metricforge.results import layout, terminal
+from metricforge.results.result import Result
+
+FORMS_BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown"}
+
+
+def score_files(
+    files: tuple[str, ...],
+    card: str | None,
+    form: str | None,
+    output: str | None,
+    report: str | None,
+    scheduler: str | None,
+    **options: Any,
+) -> bool:
+    """Whether the gates passed."""
+    inputs = [*files, card, options["outcomes"], options["prices"], *options["plugins"]]
+    _check_targets([output, report], inputs)
+    options = {name: value for name, value in options.items() if value not in (None, ())}
+    options = {name: list(v) if isinstance(v, tuple) else v for name, v in options.items()}
+    options |= {
+        name: _pairs(name, options[name]) for name in ("proba", "classes") if name in options
+    }
+    is_list = card is not None and "," in card and not Path(card).exists()
+    metrics = [name.strip() for name in card.split(",")] if card and is_list else card
+    with ExitStack() as stack:
+        if scheduler is not None:
+            from metricforge.partitions.cluster import connect
+
+            options["client"] = stack.enter_context(connect(scheduler))
+        result = evaluate(_by_model(files), metrics, **options)
+        form = form or FORMS_BY_SUFFIX.get(Path(output or "").suffix.lower(), "table")
+        _deliver(result, form, output)
+        out.show_notes(result)
+        if result.findings.gates and (output or form in ("json", "csv")):
+            out.say(terminal.render([layout.gates_table(result.findings)]), error=True)
+        if report is not None:
+            result.to_html(report)
+            out.say(f"Wrote the report to {report}.", error=True)
+    return result.passed
+
+
+def _deliver(result: Result, form: str, output: str | None) -> None:
+    if form == "table" and output is None:
+        out.show_result(result)
+        return
+    if form == "table":
+        text = terminal.render(layout.tables(result.findings))
+    else:
+        text = getattr(result, f"to_{form}")()
+    if output is None:
+        click.echo(text.encode(), nl=False)  # as bytes, so that data is UTF-8 in any locale
+    else:
+        write_text(output, text)
+
+
+def _check_targets(targets: list[str | None], inputs: list[str | None]) -> None:
+    """Before any work: each target can be written, and is nothing that is being read."""
+    taken = {Path(name).expanduser().resolve() for name in inputs if name}
+    for target in filter(None, targets):
+        path = Path(target).expanduser().resolve()
+        if path in taken:
+            raise MetricForgeError(f"Writing {target} would replace a file in use. Pick another.")
+        if path.is_dir() or not path.parent.is_dir():
+            why = "it is a folder" if path.is_dir() else "its folder does not exist"
+            raise MetricForgeError(f"Cannot write {target}: {why}.")
+        taken.add(path)
+
+
+def _by_model(files: tuple[str, ...]) -> Any:
+    if len(files) == 1:
+        return files[0]
+    if len(set(files)) < len(files):
+        raise MetricForgeError("A file is named twice. Each file is one model.")
+    names = [Path(file.removesuffix(".gz")).stem for file in files]
+    return dict(zip(names if len(set(names)) == len(names) else files, files, strict=True))
+
+
+def _pairs(option: str, given: list[str]) -> Any:
+    """`buy=p_buy,sell=p_sell`, or the option repeated, as a dict."""
+    items = [item.strip() for text in given for item in text.split(",")]
+    if not any("=" in item for item in items) and (option == "classes" or len(items) == 1):
+        return items if option == "classes" else items[0]
+    pairs = {key.strip(): value.strip() for key, _, value in (i.partition("=") for i in items)}
+    if len(pairs) < len(items) or not all(pairs) or not all(pairs.values()):
+        raise MetricForgeError(f"--{option} takes CLASS=VALUE, once for each class; got {items}.")
+    return pairs

@@ -1,0 +1,149 @@
+"""The laws that every metric obeys, as a check that any plugin's tests can run."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metricforge.api import evaluate, resolve_card
+from metricforge.cards.scorecard import Scorecard
+from metricforge.errors import MetricForgeError
+from metricforge.plan.building import build_plan
+from metricforge.plan.graph import below
+from metricforge.plan.plan import Plan
+from metricforge.plugin import discovery
+from metricforge.study.tracks import is_class_role
+
+CLASSES = {"buy": "p_buy", "sell": "p_sell", "no_action": "p_none"}
+
+
+class BrokenLaw(MetricForgeError, AssertionError):
+    """Lists each law that a plugin breaks, and the metrics that break it."""
+
+
+def check_plugin(plugin: Any, options: Mapping[str, Any] | None = None, seed: int = 0) -> list[str]:
+    """Run the laws on every metric, primitive and daily series of a module, file or function.
+
+    `options` gives values to options that have no default. Returns the names that were checked.
+    """
+    found = discovery.given(plugin)
+    metrics = [d.name for d in found.definitions if d.kind == "metric"]
+    blocks = [d.name for d in found.definitions if d.kind in ("primitive", "daily")]
+
+    def plan_of(card: Scorecard) -> Plan:
+        registry, loaded = resolve_card(card, [plugin])
+        return build_plan(loaded, registry, tuple(CLASSES), is_column=lambda name: True)
+
+    chosen = dict(options or {})
+    formulas: dict[str, str] = {}
+    for name in blocks:
+        # Squares, because a block's own mean would cancel out of a plain mean.
+        formula = {f"mean_square_of_{name}": f"mean({name} ** 2)"}
+        try:
+            plan_of(Scorecard(options={} if metrics else chosen, formulas=formula))
+            formulas |= formula
+        except MetricForgeError as error:  # the metric that sets its options still exercises it
+            if not metrics or "the option" not in str(error):
+                raise
+    card = Scorecard(metrics=metrics, options=chosen, formulas=formulas)
+    plan, faults = plan_of(card), list[str]()
+    for of_classes in (False, True):
+        nodes = dict(zip((metric.name for metric in plan.metrics), plan.outputs, strict=True))
+        own = [n for n, node in nodes.items() if any(map(is_class_role, node.inputs)) == of_classes]
+        if own:
+            trial = card.model_copy(update={"exclude": [n for n in nodes if n not in own]})
+            looks_back = {n for n in own if any(x.look_backs for x in below([nodes[n]]))}
+            laws = _Laws(plugin, trial, _sample(plan.columns, seed), of_classes, looks_back)
+            faults += laws.faults()
+    if faults:
+        raise BrokenLaw(f"The {found} breaks these laws:" + "".join(f"\n  - {f}" for f in faults))
+    return [metric.name for metric in plan.metrics]
+
+
+def _sample(columns: list[str], seed: int) -> pd.DataFrame:
+    """Two years of a changing universe, with ties, zeros, abstentions and missing outcomes."""
+    random = np.random.default_rng(seed)
+    dates = pd.bdate_range("2021-11-15", periods=70)
+    index = pd.MultiIndex.from_product([dates, list("ABCDEFGHIJKL")], names=["date", "symbol"])
+    frame = index.to_frame(index=False).sample(frac=0.85, random_state=seed).sort_index()
+    size, symbols = len(frame), frame["symbol"].map(ord)
+
+    def with_gaps(values: Any) -> Any:
+        return np.where(random.random(size) < 0.05, np.nan, values)
+
+    y_true = random.normal(0.001, 0.01, size).round(4)
+    y_pred = (0.3 * y_true + random.normal(0, 0.005, size)).round(3)
+    chances = random.dirichlet([2, 2, 2], size).round(2).T
+    return frame.assign(
+        y_pred=with_gaps(y_pred),
+        y_true=with_gaps(y_true),
+        label=random.choice(list(CLASSES), size),
+        call=random.choice(list(CLASSES), size),
+        sector_=np.where(symbols % 2, "odd", "even"),
+        copies_=symbols % 3 + 1,
+        **dict(zip(CLASSES.values(), chances, strict=True)),
+    ).assign(**{name: random.lognormal(size=size).round(2) for name in columns})
+
+
+@dataclass
+class _Laws:
+    plugin: Any
+    card: Scorecard
+    data: pd.DataFrame
+    of_classes: bool
+    looks_back: set[str]
+
+    def run(self, data: pd.DataFrame, view: str = "all", **options: Any) -> pd.DataFrame:
+        if self.of_classes:
+            options |= {"y_true": "label", "y_pred": "call", "proba": CLASSES, "returns": "y_true"}
+            options |= {"classes": list(CLASSES)}
+        options |= {"rolling": 20} if view == "rolling" else {} if view == "all" else {"by": view}
+        options = {"periods_per_year": 252, "threads": 1} | options
+        return evaluate(data, self.card, plugins=[self.plugin], **options).table(view)
+
+    def faults(self) -> Iterator[str]:
+        for law, expected, found in self._pairs():
+            a, b = expected.to_numpy(), found.loc[expected.index].to_numpy()
+            same = np.isclose(a, b, rtol=1e-9, atol=1e-13, equal_nan=True).all(axis=1)
+            if not same.all():
+                yield f"{law}: {', '.join(expected.index[np.flatnonzero(~same)])}"
+
+    def _pairs(self) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
+        """Each law, and two tables that it says are equal."""
+        data, run = self.data, self.run
+        whole = run(data)
+        yield "the order of the rows changes", whole, run(data.sample(frac=1, random_state=1))
+        yield (
+            "the size of the blocks changes (a primitive may use only its own row, or `section`)",
+            whole,
+            run(data, block_rows=40, threads=2),
+        )
+        sector = data[data["sector_"] == "odd"]
+        alone = "a group does not score what its rows would alone"
+        counted = [name for name in whole.index if name not in self.looks_back]
+        yield f"{alone}, by sector", run(sector), run(data, "sector_")[["odd"]]
+        first_year = data[data["date"].dt.year == 2021]
+        yield f"{alone}, by year", run(first_year), run(data, "year")[["2021"]]
+        window = data[data["date"] >= data["date"].unique()[-20]]
+        yield f"{alone}, rolling", run(window).loc[counted], run(data, "rolling").iloc[:, -1:]
+        copies = data.loc[data.index.repeat(data["copies_"])]
+        numbers = copies.groupby(level=0).cumcount().astype(str).to_numpy()
+        copies = copies.assign(symbol=copies["symbol"].to_numpy() + numbers)
+        yield "a weight of k is not k copies", run(copies), run(data, weight="copies_")
+        numeric = data.select_dtypes("float").columns
+        narrow = data.astype(dict.fromkeys(numeric, "float32"))
+        widened = narrow.astype(dict.fromkeys(numeric, "float64"))
+        yield "float32 input changes", run(widened), run(narrow)
+        # Rounding that passes for variation differs with the size of the blocks and the constant.
+        for name, degenerate in self._degenerate():
+            yield f"{name} is unsteady", run(degenerate), run(degenerate, block_rows=7)
+
+    def _degenerate(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Input on which most metrics are undefined. None of it may raise."""
+        data = self.data.dropna()
+        yield "constant input", data.assign(y_pred=0.1, y_true=0.1)
+        yield "all-zero input", data.assign(y_pred=0.0, y_true=0.0)
+        yield "input without predictions", data.assign(y_pred=np.nan)
+        yield "a single row", data.head(1)

@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from samples import assert_same, panel
+
+import metricforge as mf
+
+KEYS = ["date", "symbol"]
+
+
+def test_outcomes_are_joined_and_unmatched_rows_counted(tmp_path):
+    frame = panel()
+    frame.iloc[:-30].drop(columns="y_true").to_csv(tmp_path / "p.csv", index=False)
+    outcomes = frame.iloc[20:][[*KEYS, "y_true"]].sample(frac=1, random_state=0)
+    outcomes.set_axis(["Date", "Ticker", "target"], axis=1).to_parquet(tmp_path / "o.parquet")
+    result = mf.evaluate(tmp_path / "p.csv", outcomes=tmp_path / "o.parquet", by="sector")
+    assert_same(result, mf.evaluate(frame.iloc[20:-30], by="sector"))
+    assert "550 rows; 20 predictions had no outcome, and 30 outcomes" in " ".join(result.notes)
+
+
+def test_outcomes_come_from_prices_for_each_horizon():
+    frame = panel()
+    prices = (1 + frame.pivot(index="date", columns="symbol", values="y_true")).cumprod()
+    result = mf.evaluate(frame, "core", prices=prices, horizon=[1, 5], delay=1)
+    for horizon in (1, 5):
+        returns = (prices.shift(-1 - horizon) / prices.shift(-1) - 1).stack().to_numpy()
+        expected = mf.evaluate(frame.assign(y_true=returns), "core").table()["y_pred"]
+        np.testing.assert_allclose(result.decay()[f"return_{horizon}"], expected)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda f: f.assign(symbol=f["symbol"].str.lower()), r"No rows overlap.*S00.*s00"),
+        (lambda f: f.assign(date=f["date"].dt.tz_localize("UTC")), "naive.*timezone-aware"),
+        (lambda f: f.iloc[[0, 1, 1]], r"Repeated keys in the outcomes.*S01\) again at row 3"),
+        (lambda f: f.drop(columns="symbol"), "has a symbol column"),
+    ],
+)
+def test_outcomes_that_cannot_be_joined(change, message):
+    with pytest.raises(mf.MetricForgeError, match=message):
+        mf.evaluate(panel().drop(columns="y_true"), outcomes=change(panel()[[*KEYS, "y_true"]]))

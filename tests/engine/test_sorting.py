@@ -1,0 +1,27 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.stats import rankdata
+
+from metricforge.engine.groups import Groups
+from metricforge.engine.section import Section
+
+NEIGHBOURS = [1.0, np.nextafter(1.0, 2), np.nextafter(1.0, 0), -1.0, np.nextafter(-1.0, 0)]
+EXTREMES = [0.0, -0.0, 5e-324, -5e-324, 1e308, -1e308, np.inf, -np.inf, np.nan]
+rows = st.tuples(st.sampled_from(NEIGHBOURS + EXTREMES) | st.floats(), st.integers(0, 3))
+
+
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@given(st.lists(rows, min_size=1, max_size=60))
+def test_ranks_agree_with_scipy_even_where_only_the_last_bit_differs(pairs):
+    values, codes = (np.array(column) for column in zip(*pairs, strict=True))
+    ranks = Section(Groups(codes, 4), None).rank(values)
+    for code in set(codes):
+        expected = rankdata(values[codes == code], nan_policy="omit")
+        np.testing.assert_array_equal(ranks[codes == code], expected)
+
+
+def test_a_heavy_group_does_not_swallow_a_light_one():
+    values, codes = np.array([1.0, 2, 2, 1]), np.array([0, 0, 1, 1])
+    lower, _ = Section(Groups(codes, 2), np.array([1e18, 1e18, 0.25, 0.5])).span(values)
+    assert lower.tolist() == [0, 1e18, 0.5, 0]

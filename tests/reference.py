@@ -1,0 +1,85 @@
+"""The standard card by other means: pandas, SciPy, statsmodels and exact fractions."""
+
+import warnings
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from sklearn.metrics import r2_score
+
+
+def bucket_means(day, buckets=5):
+    """Cuts every row into `buckets` slivers, each with the mean outcome of its tie."""
+    pooled = day.groupby("y_pred")["y_true"].transform("mean")
+    slivers = np.repeat(pooled.to_numpy()[np.argsort(day["y_pred"].to_numpy())], buckets)
+    return slivers.reshape(buckets, -1).mean(axis=1)
+
+
+def newey_west(series, horizon=1):
+    import statsmodels.api as sm
+
+    count = len(series)
+    if count < 8:
+        return np.nan
+    lags = min(max(int(np.ceil(1.3 * np.sqrt(count))), 3 * (horizon - 1)), count // 2)
+    fit = sm.OLS(np.asarray(series), np.ones(count))
+    plain = fit.fit(cov_type="HAC", cov_kwds={"maxlags": lags, "use_correction": False})
+    return plain.tvalues[0] * np.sqrt((count - lags - 1) / count)
+
+
+def with_history(frame):
+    """Live rows with what looks back past a group's edge."""
+    live = frame.dropna(subset="y_true").sort_values("date").copy()
+    live["position"] = np.sign(live["y_pred"]).fillna(0)
+    live["traded"] = (live["position"] - live.groupby("symbol")["position"].shift().fillna(0)).abs()
+    live["previous"] = live.dropna(subset="y_pred").groupby("symbol")["y_pred"].shift()
+    live["result"] = np.sign(live["y_pred"]) * live["y_true"]
+    return live
+
+
+def daily_results(live):
+    def exact_mean(results):
+        kept = [Fraction(str(value)) for value in results.dropna()]
+        return float(sum(kept) / len(kept)) if kept else np.nan
+
+    daily = live.groupby("date")["result"].apply(exact_mean)
+    return daily.loc[daily.first_valid_index() : daily.last_valid_index()].fillna(0)
+
+
+def standard(live, horizon=1):
+    rows = live.dropna(subset="y_pred")
+    p, y, result = rows["y_pred"], rows["y_true"], rows["result"]
+    days = [day for _, day in rows.groupby("date") if len(day) > 1]
+    with warnings.catch_warnings(action="ignore"):
+        ics = pd.Series([stats.spearmanr(d["y_pred"], d["y_true"])[0] for d in days], dtype=float)
+    spreads = pd.Series([m[-1] - m[0] for m in map(bucket_means, days)], dtype=float)
+    daily = daily_results(live)
+    running = pd.concat([pd.Series([0.0]), (daily / horizon).cumsum()])
+    return {
+        "accuracy": 100 * (p * y > 0).sum() / (p * y != 0).sum(),
+        "edge": result.mean(),
+        "noise": (p - rows["previous"]).abs().mean(),
+        "y_true_chg": y.abs().mean(),
+        "y_pred_chg": p.abs().mean(),
+        "prediction_calibration": p.abs().sum() / y.abs().sum(),
+        "capture_ratio": 100 * result.sum() / y.abs().sum(),
+        "edge_long": y[p > 0].mean() - y.mean(),
+        "edge_short": -y[p < 0].mean() - y.mean(),
+        "edge_win": y[p * y > 0].abs().mean() - y.mean(),
+        "edge_lose": -y[p * y < 0].abs().mean() - y.mean(),
+        "coverage": 100 * (p != 0).sum() / len(live),
+        "long_share": 100 * (p[p != 0] > 0).mean(),
+        "profit_factor": result.clip(lower=0).sum() / -result.clip(upper=0).sum(),
+        "flip_rate": 100 * ((p * rows["previous"]).dropna() < 0).mean(),
+        "breakeven_cost": result.sum() / live["traded"].sum(),
+        "correlation": stats.pearsonr(p, y)[0],
+        "r2": r2_score(y, p),
+        "rank_ic": ics.mean(),
+        "rank_icir": ics.mean() / ics.std(),
+        "quantile_spread": spreads.mean(),
+        "edge_tstat": newey_west(daily, horizon),
+        "sharpe": daily.mean() / daily.std() * np.sqrt(252 / horizon),
+        "max_drawdown": (running - running.cummax()).min(),
+        "win_dates": 100 * (daily[daily != 0] > 0).mean(),
+    }

@@ -1,0 +1,57 @@
+"""Data that the tests share."""
+
+import numpy as np
+import pandas as pd
+
+PROBA = {"buy": "p_buy", "sell": "p_sell", "no_action": "p_none"}
+CALLS = {"y_true": "label", "y_pred": "call", "proba": PROBA}
+
+
+def panel(dates=60, symbols=10, seed=0, start="2021-11-15"):
+    """A full grid without ties or gaps."""
+    random = np.random.default_rng(seed)
+    keys = [pd.bdate_range(start, periods=dates), [f"S{i:02}" for i in range(symbols)]]
+    frame = pd.MultiIndex.from_product(keys, names=["date", "symbol"]).to_frame(index=False)
+    y_true = random.normal(0.001, 0.01, len(frame))
+    return frame.assign(
+        y_true=y_true,
+        y_pred=0.2 * y_true + random.normal(0, 0.005, len(frame)),
+        sector=np.array(["tech", "bank", "oil"])[np.arange(len(frame)) % symbols % 3],
+    )
+
+
+def messy(dates=60, symbols=10, seed=0):
+    """A changing universe with ties, zeros, missing outcomes and a date when all abstain."""
+    random = np.random.default_rng(seed + 1)
+    frame = panel(dates, symbols, seed)
+    frame = frame[random.random(len(frame)) < 0.85].reset_index(drop=True)
+    quiet = frame["date"].isin(frame["date"].unique()[[0, dates // 2]])
+    return frame.assign(
+        y_pred=frame["y_pred"].round(3).mask(quiet | (random.random(len(frame)) < 0.1)),
+        y_true=frame["y_true"].round(3).mask(random.random(len(frame)) < 0.05),
+    )
+
+
+def calls(dates=60, symbols=10, seed=0):
+    """A classifier's output with tied probabilities, on a changing universe."""
+    random = np.random.default_rng(seed)
+    frame = messy(dates, symbols, seed).dropna().rename(columns={"y_true": "ret"})
+    chances = random.dirichlet([2, 2, 3], len(frame)).round(2)
+    names = np.array(list(PROBA))
+    drawn = (chances + random.random(chances.shape)).argmax(axis=1)
+    scores = dict(zip(PROBA.values(), chances.T, strict=True))
+    return frame.drop(columns="y_pred").assign(
+        label=names[drawn], call=names[chances.argmax(axis=1)], **scores
+    )
+
+
+def values(result, view="all", group=None):
+    """One column of a result's table as a dict."""
+    table = result.table(view)
+    return (table.iloc[:, 0] if group is None else table[group]).to_dict()
+
+
+def assert_same(first, second):
+    """Two results hold the same long table, whatever their models are called."""
+    a, b = (result.to_frame().drop(columns="model") for result in (first, second))
+    pd.testing.assert_frame_equal(a, b, rtol=1e-9, atol=1e-13)

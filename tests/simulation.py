@@ -1,0 +1,45 @@
+"""Panels whose true scores are known, to see how often intervals cover them."""
+
+import numpy as np
+import pandas as pd
+
+import metricforge as mf
+
+METRICS = ["edge", "accuracy", "rank_ic", "sharpe"]
+SYMBOLS = 10
+
+
+def overlapping(dates, overlap, seed):
+    """Symbols that share a market, outcomes that span `overlap` dates, and two equal models."""
+    random = np.random.default_rng(seed)
+
+    def moving():
+        shocks = random.standard_normal((dates + overlap, SYMBOLS + 1))
+        running = np.cumsum((shocks[:, 1:] + shocks[:, :1]) / np.sqrt(2 * overlap), axis=0)
+        return (running[overlap:] - running[:-overlap]).ravel()
+
+    signal = moving()
+    index = pd.MultiIndex.from_product([range(dates), range(SYMBOLS)], names=["date", "symbol"])
+    columns = {"y_true": 0.15 * signal + moving(), "a": signal + moving(), "b": signal + moving()}
+    return pd.DataFrame(columns, index)
+
+
+def truth():
+    """The scores do not depend on the overlap, so one long history without any gives them."""
+    result = mf.evaluate(overlapping(400_000, 1, 10**6), METRICS, y_pred="a", periods_per_year=252)
+    return result.table()["a"]
+
+
+def rates(dates, overlap, trials, true, resamples=1000):
+    """For each metric, how often its interval covers the truth, and the equal models differ."""
+    covered, differed = [], []
+    for seed in range(trials):
+        options = {"ci": 0.95, "resamples": resamples, "seed": seed, "periods_per_year": 252}
+        frame = overlapping(dates, overlap, seed)
+        result = mf.evaluate(frame, METRICS, y_pred=["a", "b"], baseline="b", **options)
+        own = result.to_frame().iloc[: len(METRICS)].set_index("metric")
+        covered.append((own["low"] <= true) & (true <= own["high"]))
+        differed.append(result.comparison().set_index("metric")["p_value"] < 0.05)
+    return pd.DataFrame(
+        {"covered": pd.DataFrame(covered).mean(), "differed": pd.DataFrame(differed).mean()}
+    )

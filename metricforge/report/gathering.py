@@ -11,9 +11,12 @@ from metricforge.arrays import pick
 from metricforge.cards.scorecard import Scorecard
 from metricforge.engine.job import OVERALL, View
 from metricforge.inference.blocks import Scheme, scheme_for
+from metricforge.plan.graph import below
+from metricforge.plan.plan import Plan
 from metricforge.report import focus
 from metricforge.report.classifiers import add_classes
 from metricforge.report.evidence import Evidence, Grid, Path
+from metricforge.results.scores import Scores
 from metricforge.results.scoring import scores_of
 from metricforge.study.study import Scanned, Study, by_origin
 
@@ -23,7 +26,6 @@ if TYPE_CHECKING:
 LEVEL = 0.95
 QUARTER = 63
 YEARS = View("year", ("year",))
-DATES = View("date", ("date",))
 ROLLING_METRICS = ("edge", "rank_ic", "correlation")
 
 
@@ -46,7 +48,8 @@ def gather(result: "Result") -> Evidence:
         return evidence
     with result._data() as whole, np.errstate(all="ignore"):
         study = replace(whole, models=[whole.model(name) for name in models])
-        _add_breakdowns(evidence, study)
+        _add_years_and_intervals(evidence, study)
+        _add_symbols(evidence, study)
         _add_history(evidence, study)
         add_classes(evidence, study)
     return evidence
@@ -57,37 +60,27 @@ def _grid(scans: list[Scanned], view: View, scheme: Scheme | None = None) -> Gri
     return Grid(scans[0].job.plan.metrics, by_model)
 
 
+def _narrowed(plan: Plan, names: Sequence[str]) -> Plan:
+    each = [plan.only(name) for name in names]
+    return replace(plan, metrics=[p.metrics[0] for p in each], outputs=[p.outputs[0] for p in each])
+
+
 def _only(scans: list[Scanned], names: Sequence[str]) -> list[Scanned]:
     """The same scans, with only these metrics left to finish."""
-    whole = scans[0].job.plan
-    each = [whole.only(name) for name in names]
-    plan = replace(
-        whole, metrics=[p.metrics[0] for p in each], outputs=[p.outputs[0] for p in each]
-    )
+    plan = _narrowed(scans[0].job.plan, names)
     return [replace(scanned, job=replace(scanned.job, plan=plan)) for scanned in scans]
 
 
-def _add_breakdowns(evidence: Evidence, study: Study) -> None:
-    """The card by year and by symbol, and the headlines' intervals, where the result lacks them."""
-    plan, asked, scans = study.plan(resampled=True), set(evidence.views), []
-    for origin, models in by_origin(study.models).items():
-        date, symbol = origin.columns.date, origin.columns.symbol
-        views = [YEARS] if date else []
-        views += [View("symbol", (symbol,), (symbol,))] if symbol else []
-        views = [view for view in views if view.name not in asked]
-        if not views and evidence.intervals is not None:
-            continue
-        # Only the overall view is resampled, so only its states are kept for each date.
-        job = study.job(plan, origin, [study.track(plan, m) for m in models], [*views, DATES])
-        own = study.run(replace(job, keep_dates=False), origin.feed)
-        scans += own
-        if YEARS in views and own[0].summary.dates.dtype.kind != "M":
-            views.remove(YEARS)
+def _add_years_and_intervals(evidence: Evidence, study: Study) -> None:
+    """Both are made from each date's states, so one scan serves them."""
+    if "year" in evidence.views and evidence.intervals is not None:
+        return
+    scans = study.scan(study.plan(resampled=True))
+    if "year" not in evidence.views:
+        if dated := [scanned for scanned in scans if scanned.summary.dates.dtype.kind == "M"]:
+            evidence.views["year"] = _grid(dated, YEARS)
+        elif scans[0].job.date is not None:
             evidence.omissions.append("The dates are eras, so there is no heat map by year.")
-        for view in views:
-            grid = _grid(own, view)
-            if view is YEARS or any(len(scores.groups) > 1 for scores in grid.by_model.values()):
-                evidence.views.setdefault(view.name, grid).by_model.update(grid.by_model)
     if evidence.intervals is None:
         _add_intervals(evidence, study, scans)
 
@@ -101,6 +94,28 @@ def _add_intervals(evidence: Evidence, study: Study, scans: list[Scanned]) -> No
     if quick := [metric.name for metric in evidence.headlines if metric.name not in slow]:
         evidence.level = LEVEL
         evidence.intervals = _grid(_only(scans, quick), OVERALL, scheme_for(study, scans, LEVEL))
+
+
+def _add_symbols(evidence: Evidence, study: Study) -> None:
+    """Without the metrics that rank a date's symbols: costly, and empty for a symbol alone."""
+    whole = study.plan()
+    names = [
+        metric.name
+        for metric, output in zip(whole.metrics, whole.outputs, strict=True)
+        if not any(node.cross_sectional for node in below([output]))
+    ]
+    if "symbol" in evidence.views or not names:
+        return
+    plan = _narrowed(whole, names)
+    by_model: dict[str, Scores] = {}
+    for origin, models in by_origin(study.models).items():
+        if symbol := origin.columns.symbol:
+            view = View("symbol", (symbol,), (symbol,))
+            tracks = [study.track(whole, model) for model in models]  # on the whole card's rows
+            scans = study.run(study.job(plan, origin, tracks, [view]), origin.feed)
+            by_model |= _grid(scans, view).by_model
+    if any(len(scores.groups) > 1 for scores in by_model.values()):
+        evidence.views["symbol"] = Grid(plan.metrics, by_model)
 
 
 def _add_history(evidence: Evidence, study: Study) -> None:

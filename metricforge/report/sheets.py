@@ -53,7 +53,7 @@ def breakdowns(evidence: Evidence) -> dict[str, list[Sheet]]:
         cells = SYMBOL_CELLS if name == "symbol" else OTHER_CELLS // others
         title = {"rolling": "Rolling windows", "decay": "By outcome"}.get(name, f"By {name}")
         key = {"rolling": "last date", "decay": "outcome"}.get(name, name)
-        if sheets := list(_sheets(key, grid, cells, evidence.headlines)):
+        if sheets := list(_sheets(key, grid, cells, evidence)):
             found[title] = sheets
     return found
 
@@ -62,7 +62,7 @@ def _has_intervals(grid: Grid) -> bool:
     return any(scores.low is not None for scores in grid.by_model.values())
 
 
-def _sheets(key: str, grid: Grid, cells: int, first: list[MetricInfo]) -> Iterator[Sheet]:
+def _sheets(key: str, grid: Grid, cells: int, evidence: Evidence) -> Iterator[Sheet]:
     """Whole tables for as many models as fit. If not even one does, its largest groups."""
     by_model = {model: scores for model, scores in grid.by_model.items() if scores.groups}
     if not by_model:
@@ -71,6 +71,7 @@ def _sheets(key: str, grid: Grid, cells: int, first: list[MetricInfo]) -> Iterat
     most_rows = max(1, cells // cost)
     longest = max(len(scores.groups) for scores in by_model.values())
     models = list(by_model)[: max(1, most_rows // longest)]
+    absent = [metric.name for metric in evidence.findings.metrics if metric not in grid.metrics]
     for model in models:
         scores, notes = by_model[model], []
         if len(models) < len(by_model):
@@ -82,15 +83,18 @@ def _sheets(key: str, grid: Grid, cells: int, first: list[MetricInfo]) -> Iterat
                 "the last ones on a tie. With by= or rolling=, CSV and JSON hold them all."
             )
         defined = [not np.isnan(values).all() for values in scores.values]
-        shown = [row for row in _columns(grid.metrics, first) if defined[row]]
+        shown = [row for row in _columns(grid.metrics, evidence.headlines) if defined[row]]
         rows = [[scores.groups[g], *_cells(scores, grid.metrics, g, shown)] for g in groups]
         notes += [f"{note}." for note in layout.footnotes(grid.metrics, [scores])]
+        if absent:
+            notes.append(f"Left out, since they compare a date's symbols: {', '.join(absent)}.")
         yield Sheet(key, [grid.metrics[row] for row in shown], rows, notes, model)
 
 
 def _columns(metrics: list[MetricInfo], first: list[MetricInfo]) -> list[int]:
     """A narrow screen shows only the first few, so the headlines lead."""
-    return list(dict.fromkeys([*map(metrics.index, first), *range(len(metrics))]))
+    leading = [metrics.index(metric) for metric in first if metric in metrics]
+    return list(dict.fromkeys([*leading, *range(len(metrics))]))
 
 
 def _cells(scores: Scores, metrics: list[MetricInfo], group: int, shown: list[int]) -> list[str]:

@@ -95,6 +95,15 @@ def test_plugin_and_formula_metrics_and_other_views_appear() -> None:
     assert sheet_rows(page, "sector")[1] == ["tech", "360", *tech]
 
 
+def test_the_symbol_table_holds_what_by_symbol_would_give() -> None:
+    card = ["edge", "rank_ic", "sharpe"]
+    page, asked = mf.evaluate(FRAME, card).to_html(), mf.evaluate(FRAME, card, by="symbol")
+    by_symbol = asked.table("symbol").drop("rank_ic")
+    expected = [[name, "120", *map(number, values)] for name, values in by_symbol.items()]
+    assert sheet_rows(page, "symbol") == expected
+    assert "compare a date's symbols: rank_ic." in words(part(page, 'data-key="symbol"', "<script"))
+
+
 def test_a_hundred_models_are_all_listed_and_the_best_are_drawn() -> None:
     noise = np.random.default_rng(0).normal(0, 0.01, (100, len(FRAME)))
     models = {f"m{i}": FRAME[["y_true"]].assign(y_pred=noise[i]) for i in range(100)}

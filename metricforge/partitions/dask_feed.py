@@ -1,5 +1,6 @@
 """Scoring partitions with Dask. Workers read and reduce their own dates; only states come back."""
 
+import math
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
@@ -11,19 +12,25 @@ from metricforge.engine.job import Job
 from metricforge.engine.summary import Summaries, Summary
 from metricforge.files.source import Kind
 from metricforge.partitions.cluster import DaskRunner, client_for
-from metricforge.partitions.feed import PartitionFeed, scan_stretch
+from metricforge.partitions.feed import PartitionFeed, read_stretches, scan_stretch
 from metricforge.partitions.frames import InMemory
 from metricforge.partitions.shipping import Parcel
 from metricforge.partitions.source import Partitioned
-from metricforge.partitions.stretches import MOST_HELD_BLOCKS, Batch, stretches_of
+from metricforge.partitions.stretches import (
+    BATCH_BLOCKS,
+    MOST_HELD_BLOCKS,
+    Batch,
+    Stretch,
+    stretches_of,
+)
 from metricforge.partitions.survey import DatedReader
-from metricforge.partitions.tables import cut_at, joined
 from metricforge.partitions.tails import tail_jobs
 
-TASK_BLOCKS = 40
+SHUFFLED_BLOCKS = 40
+ENOUGH_TASKS, MOST_STRETCHES_A_TASK = 16, 8
 
-# A stretch's rows: a table that the shuffle made, or its limits and the batches to read.
-Rows = Table | tuple[Any, Any, list[tuple[list[Any], tuple[Any, Any]]]] | None
+# A task's rows: batches to read and their stretches, or tables that the shuffle made.
+Share = tuple[dict[int, Batch], list[Stretch]] | list[Table]
 
 
 class DaskFeed(PartitionFeed):
@@ -40,17 +47,17 @@ class DaskFeed(PartitionFeed):
         runner = self._runner(1)
         job = replace(job, threads=1)  # Dask decides how many tasks run at once
         shared = runner.share(reader)
-        stretches = _stretches(runner, shared, job, batches)
-        histories = [History() for _ in stretches]
+        shares = _shares(runner, shared, job, batches)
+        histories = [History() for _ in shares]
 
         def tasks(job: Job) -> list[tuple[Any, ...]]:
             parcel = runner.share(Parcel(job))
             return [
-                (parcel, shared, rows, runner.share(history))
-                for rows, history in zip(stretches, histories, strict=False)
+                (parcel, shared, share, runner.share(history))
+                for share, history in zip(shares, histories, strict=True)
             ]
 
-        for tail_job in tail_jobs(job) if len(stretches) > 1 else ():
+        for tail_job in tail_jobs(job) if len(shares) > 1 else ():
             tails = runner.map(_tail, tasks(tail_job)[:-1], "Looking back")
             settled = histories[-1].entries  # the lower levels
             so_far = History()
@@ -63,41 +70,33 @@ class DaskFeed(PartitionFeed):
         return summaries.merged()
 
 
-def _stretches(runner: DaskRunner, reader: Any, job: Job, batches: list[Batch]) -> list[Any]:
-    rows = TASK_BLOCKS * job.block_rows
-    stretches = stretches_of(batches, rows, MOST_HELD_BLOCKS * job.block_rows)
+def _shares(runner: DaskRunner, reader: Any, job: Job, batches: list[Batch]) -> list[Any]:
+    """Each task's `Share`, earliest dates first."""
+    block = job.block_rows
+    stretches = stretches_of(batches, BATCH_BLOCKS * block, MOST_HELD_BLOCKS * block)
     if stretches is None:
         from metricforge.partitions.shuffle import shuffled
 
-        return shuffled(runner, reader, batches, job.kinds, rows)
-    return [
-        (s.start, s.stop, [(batches[at].handles, batches[at].ends) for at in s.batches])
-        for s in stretches
-    ]
+        return shuffled(runner, reader, batches, job.kinds, SHUFFLED_BLOCKS * block)
+    # Two tasks both read the batch at their border, so tasks are long where there are enough.
+    size = min(MOST_STRETCHES_A_TASK, math.ceil(len(stretches) / ENOUGH_TASKS))
+    runs = [stretches[at : at + size] for at in range(0, len(stretches), size)]
+    return [({at: batches[at] for stretch in run for at in stretch.batches}, run) for run in runs]
 
 
-def _summary(parcel: Parcel, reader: DatedReader, rows: Rows, history: History) -> Summary | None:
-    return _scanned(parcel.open(), reader, rows, history)[0]
+def _summary(parcel: Parcel, reader: DatedReader, share: Share, history: History) -> Summary | None:
+    return _scanned(parcel.open(), reader, share, history)[0]
 
 
-def _tail(parcel: Parcel, reader: DatedReader, rows: Rows, history: History) -> History:
-    return _scanned(parcel.open(), reader, rows, history)[1]
+def _tail(parcel: Parcel, reader: DatedReader, share: Share, history: History) -> History:
+    return _scanned(parcel.open(), reader, share, history)[1]
 
 
 def _scanned(
-    job: Job, reader: DatedReader, rows: Rows, history: History
+    job: Job, reader: DatedReader, share: Share, history: History
 ) -> tuple[Summary | None, History]:
     history = deepcopy(history)  # a task may run again, and must find its arguments as they were
-    if isinstance(rows, tuple):
-        start, stop, batches = rows
-        shares = []
-        for handles, (low, high) in batches:
-            table = reader.read(handles, (low, high), job.kinds)
-            if start is not None and low < start:
-                table = cut_at(table, reader.key, [start])[1]
-            if stop is not None and high >= stop:
-                table = cut_at(table, reader.key, [stop])[0]
-            shares.append(table)
-        rows = joined(shares)
-        del shares, table
-    return None if rows is None else scan_stretch(job, reader.reader, rows, history), history
+    summaries = Summaries(job)
+    for table in read_stretches(reader, *share, job.kinds) if isinstance(share, tuple) else share:
+        summaries.add(scan_stretch(job, reader.reader, table, history))
+    return summaries.merged(), history

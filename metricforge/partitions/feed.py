@@ -1,7 +1,7 @@
 """What the streamed feed and the Dask feed have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from metricforge.data.labels import distinct_labels
@@ -14,8 +14,9 @@ from metricforge.engine.summary import Summary
 from metricforge.files.source import Kind
 from metricforge.partitions.runner import Runner
 from metricforge.partitions.source import Part, Partitioned, Reader
-from metricforge.partitions.stretches import BATCH_BLOCKS, Batch, batches_of, runs_of
+from metricforge.partitions.stretches import BATCH_BLOCKS, Batch, Stretch, batches_of, runs_of
 from metricforge.partitions.survey import DatedReader, survey
+from metricforge.partitions.tables import cut_at, joined
 from metricforge.study.feeds import TableFeed, no_rows
 
 
@@ -58,6 +59,29 @@ class PartitionFeed(ABC):
         if summary is None:
             raise no_rows(source.label)
         return summary
+
+
+def read_stretches(
+    reader: DatedReader,
+    batches: Mapping[int, Batch],
+    stretches: list[Stretch],
+    kinds: dict[str, Kind],
+) -> Iterator[Table]:
+    """Consecutive stretches. Each batch is read once, and its later dates wait for their turn."""
+    waiting: dict[int, Table] = {}
+
+    def share_of(number: int, stretch: Stretch) -> Table:
+        batch = batches[number]
+        if (table := waiting.pop(number, None)) is None:
+            table = reader.read(batch.handles, batch.ends, kinds)
+            if stretch.start is not None and batch.ends[0] < stretch.start:
+                table = cut_at(table, reader.key, [stretch.start])[1]
+        if stretch.stop is not None and batch.ends[1] >= stretch.stop:
+            table, waiting[number] = cut_at(table, reader.key, [stretch.stop])
+        return table
+
+    for stretch in stretches:
+        yield joined([share_of(number, stretch) for number in stretch.batches])
 
 
 def scan_stretch(job: Job, reader: Reader, table: Table, history: History) -> Summary | None:

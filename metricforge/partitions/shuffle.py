@@ -23,7 +23,7 @@ SAMPLED_DATES = 256
 def shuffled(
     runner: DaskRunner, reader: Any, batches: list[Batch], kinds: dict[str, Kind], rows: int
 ) -> list[Any]:
-    """Delayed tables of whole dates, about `rows` rows each, in order. `reader` is shared."""
+    """In order, delayed lists of one table of about `rows` rows, or none. `reader` is shared."""
     tasks = [(reader, batch.handles, batch.ends, at) for at, batch in enumerate(batches)]
     cuts = _cuts(list(runner.map(_sample, tasks, "Sampling dates")), batches, rows)
     shared = runner.share(cuts)
@@ -72,6 +72,6 @@ def _frame(stretches: list[int], batch: int, tables: list[bytes]) -> pd.DataFram
     return pd.DataFrame({"stretch": np.array(stretches, np.int64), "batch": batch, "table": packed})
 
 
-def _unpacked(frame: pd.DataFrame) -> Table | None:
+def _unpacked(frame: pd.DataFrame) -> list[Table]:
     tables = [pickle.loads(table) for table in frame.sort_values("batch")["table"]]
-    return joined(tables) if tables else None
+    return [joined(tables)] if tables else []

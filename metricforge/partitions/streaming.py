@@ -8,17 +8,15 @@ from metricforge.data.table import Table
 from metricforge.engine.history import History
 from metricforge.engine.job import Job
 from metricforge.engine.summary import Summaries, Summary
-from metricforge.partitions.feed import PartitionFeed, scan_stretch
+from metricforge.partitions.feed import PartitionFeed, read_stretches, scan_stretch
 from metricforge.partitions.runner import Runner, Threads
 from metricforge.partitions.stretches import (
     BATCH_BLOCKS,
     MOST_HELD_BLOCKS,
     Batch,
-    Stretch,
     stretches_of,
 )
 from metricforge.partitions.survey import DatedReader
-from metricforge.partitions.tables import cut_at, joined
 from metricforge.progress import progress
 
 
@@ -37,7 +35,7 @@ class StreamFeed(PartitionFeed):
 
                 tables = stack.enter_context(regrouped(reader, batches, job.kinds, rows))
             else:
-                tables = _in_date_order(job, reader, batches, stretches)
+                tables = read_stretches(reader, dict(enumerate(batches)), stretches, job.kinds)
             if job.threads > 1:
                 tables = stack.enter_context(_read_ahead(tables))
             advance = stack.enter_context(progress("Scoring", sum(b.rows for b in batches)))
@@ -45,24 +43,6 @@ class StreamFeed(PartitionFeed):
                 summaries.add(scan_stretch(job, reader.reader, table, history))
                 advance(len(table))
         return summaries.merged()
-
-
-def _in_date_order(
-    job: Job, reader: DatedReader, batches: list[Batch], stretches: list[Stretch]
-) -> Iterator[Table]:
-    """Each batch is read once. What it holds of later stretches waits for them."""
-    waiting: dict[int, Table] = {}
-
-    def share_of(number: int, stretch: Stretch) -> Table:
-        batch = batches[number]
-        if (table := waiting.pop(number, None)) is None:
-            table = reader.read(batch.handles, batch.ends, job.kinds)
-        if stretch.stop is not None and batch.ends[1] >= stretch.stop:
-            table, waiting[number] = cut_at(table, reader.key, [stretch.stop])
-        return table
-
-    for stretch in stretches:
-        yield joined([share_of(number, stretch) for number in stretch.batches])
 
 
 @contextmanager

@@ -22,8 +22,9 @@ def test_every_card_and_a_plugin_on_every_layout(stored, back_end, layout, name)
     assert_same(mf.evaluate(stored[layout], **request(name), **back_end), in_memory(name))
 
 
-def test_weighted_states_that_merge_across_dates(stored, back_end):
-    result = mf.evaluate(stored["one file"], **request("merged"), **back_end)
+def test_weighted_states_that_merge_across_dates(tmp_path, back_end):
+    folder = write(tmp_path, [rows()], row_group_size=23)  # so many that a task takes several
+    result = mf.evaluate(folder, **request("merged"), **back_end | {"block_rows": 3})
     assert_same(result, in_memory("merged"))
     assert result.table().loc[["echo", "long_memory"]].notna().all(axis=None)
 

@@ -153,7 +153,7 @@ def _duckdb_views(relation, aggregates, views, connection):
     keys = [view for view in views if view]
     sets = ", ".join(f"({view or ''})" for view in views)
     table = connection.sql(f"""
-        SELECT {"".join(f"{key}::VARCHAR {key}, " for key in keys)} {aggregates}
+        SELECT {"".join(f"{key}::VARCHAR AS {key}, " for key in keys)} {aggregates}
         FROM (SELECT *, year(date) AS year, sign(y_pred) * y_true result,
                      lag(y_pred) OVER (PARTITION BY symbol ORDER BY date) previous FROM {relation})
         GROUP BY GROUPING SETS ({sets}) ORDER BY ALL

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from metricforge.data.aliases import ALIASES
+from metricforge.aliases import ALIASES
 from metricforge.data.arrow import from_arrow
 from metricforge.data.table import Column, Table, row_number
 from metricforge.errors import MetricForgeError

@@ -84,6 +84,11 @@ def _scan_block(block: Block) -> BlockResult:
         scored = block.rows_with((*track.required, track.prediction))
         evaluator = Evaluator(live, track, number, None)
         if scored is not live:
+            if not scored.size:  # nothing below will ask, but later blocks look back at these rows
+                for node in job.plan.nodes:
+                    if node.live and node.kind in ("previous", "date_number"):
+                        for key in job.keys_of(track):
+                            evaluator.value(node, key)
             evaluator = Evaluator(scored, track, number, evaluator)
         if before is not None:
             evaluator.inherit(before)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from metricforge.data.aliases import ALIASES
+from metricforge.aliases import ALIASES
 from metricforge.errors import MetricForgeError, listing, suggest
 
 ROWS_SEARCHED = 100

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from metricforge.data.aliases import ALIASES
+from metricforge.aliases import ALIASES
 from metricforge.errors import MetricForgeError, listing
 from metricforge.files.columnar import column_names
 from metricforge.files.columns import with_numbers

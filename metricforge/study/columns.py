@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from metricforge.aliases import ALIASES
 from metricforge.cards.settings import Settings
-from metricforge.data.aliases import ALIASES
 from metricforge.data.calendar import UNITS
 from metricforge.data.table import Source
 from metricforge.engine.job import View

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from metricforge.aliases import ALIASES
 from metricforge.cards.settings import Settings
-from metricforge.data.aliases import ALIASES
 from metricforge.data.arrow import coded
 from metricforge.data.frames import pandas_frame
 from metricforge.data.join import Keyed, match, matched, no_overlap

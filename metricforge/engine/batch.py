@@ -10,8 +10,9 @@ from metricforge.engine import states
 from metricforge.engine.calls import call
 from metricforge.engine.draws import Draws, Resampled
 from metricforge.engine.groups import Segments
+from metricforge.engine.sample import Sample
 from metricforge.engine.sorting import SortedRows
-from metricforge.engine.states import Once, Sample, State
+from metricforge.engine.states import Once, State
 from metricforge.engine.summary import WEIGHTS, Parts
 from metricforge.engine.views import Layout
 from metricforge.plan.graph import Level, Node
@@ -128,10 +129,12 @@ class Batch:
             else stretch[arg.number][0]
             for arg in node.args
         ]
-        # A sort keeps a row whose carried values are missing.
-        checked = args[:1] if node.kind == "sorted" else args[: node.options["operands"]]
         weights = stretch[WEIGHTS][0] if WEIGHTS in stretch.parts.columns else None
-        return states.sample_of(node, args, [states.is_finite(a) for a in checked], weights)
+        sample = Sample.of(node, args, weights)
+        if node.kind == "sorted" and has_nan(args[0]):  # a missing carried value keeps its row
+            present = args[0] == args[0]
+            sample.mask = present if sample.mask is None else present & sample.mask
+        return sample
 
     def _series(self, node: Node) -> Array:
         values, groups = self.days(node), self.daily.groups

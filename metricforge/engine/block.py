@@ -12,6 +12,8 @@ from metricforge.engine.history import Links, Relay
 from metricforge.engine.job import Binding, ClassNumber, Derived, Earlier, Number, RowKey
 from metricforge.engine.prepared import Prepared
 
+WIDE_DATE = 256
+
 
 @dataclass(frozen=True, eq=False)
 class Cut:
@@ -107,7 +109,9 @@ class Block:
         self._rows.clear()
 
     def cut(self, key: RowKey, each_date: bool) -> Cut:
+        # Where dates are large, one state for each costs little and serves the daily series too.
         each_date = each_date or "date" in self.data.job.grains[key]
+        each_date |= not key and self.size >= WIDE_DATE * self.dates.size
         if (key, each_date) not in self._cuts:
             self._cuts[key, each_date] = self._cut(key, each_date)
         return self._cuts[key, each_date]

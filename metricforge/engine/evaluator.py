@@ -9,8 +9,9 @@ from metricforge.engine import states
 from metricforge.engine.block import Cut, Rows
 from metricforge.engine.calls import call
 from metricforge.engine.job import RowKey, Track
+from metricforge.engine.sample import Sample
 from metricforge.engine.section import Section
-from metricforge.engine.states import Sample, State
+from metricforge.engine.states import State
 from metricforge.plan.graph import Level, Node
 
 
@@ -60,16 +61,15 @@ class Evaluator:
         name = (node, key if node.cross_sectional else None)
         if name not in self._known:
             args = [self.column(arg, key) for arg in node.args]
-            finite = [self._is_finite(arg, key) for arg in node.args[: node.options["operands"]]]
-            self._known[name] = states.sample_of(node, args, finite, self.rows.weights)
+            self._known[name] = Sample.of(node, args, self.rows.weights)
         sample: Sample = self._known[name]
         return sample
 
-    def _is_finite(self, node: Node, key: RowKey) -> bool:
-        name = (node, ("finite", key if node.cross_sectional else None))
-        if name not in self._known:
-            self._known[name] = states.is_finite(self.column(node, key))
-        return bool(self._known[name])
+    def forget(self, nodes: list[Node], keys: list[RowKey]) -> None:
+        """Free these nodes' arrays, so that the next ones reuse memory that is still in cache."""
+        for node in nodes:
+            for key in (None, *keys):
+                self._known.pop((node, key), None)
 
     def _compute(self, node: Node, key: RowKey) -> Any:
         rows = self.rows

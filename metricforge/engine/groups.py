@@ -6,9 +6,15 @@ import numpy as np
 
 from metricforge.arrays import Array, bounds_of
 
+# Narrower rows are not worth a BLAS call, and on wider ones OpenBLAS starts threads of its own.
+BLAS_WIDTHS = range(32, 10_001)
+
 
 class Groups:
     """Any assignment: element i is in group `codes[i]`. The subclasses are special cases."""
+
+    singletons = False  # element i is alone in group i
+    shortest = 0  # no group is smaller, as far as is known without counting
 
     def __init__(self, codes: Array, size: int) -> None:
         self.codes = codes.astype(np.intp, copy=False)
@@ -23,6 +29,10 @@ class Groups:
         totals = np.zeros((self.size, *values.shape[1:]))
         np.add.at(totals, self.codes, values.astype(np.float64, copy=False))
         return totals
+
+    def dot(self, first: Array, second: Array) -> Array:
+        """Each group's sum of products."""
+        return self.sum(first * second)
 
     def maximum(self, values: Array) -> Array:
         """Each group's highest value that is not NaN; NaN if it has none."""
@@ -62,6 +72,8 @@ class Segments(Groups):
     @cached_property
     def positions(self) -> Array:
         """Each element's place within its group, as float64."""
+        if self.shortest == self.longest:
+            return np.tile(np.arange(self.longest, dtype=np.float64), self.size)
         places = np.arange(self.bounds[-1], dtype=np.float64)
         if self.size > 1:
             places -= self.spread(self.starts.astype(np.float64))
@@ -73,6 +85,14 @@ class Segments(Groups):
         if values.dtype.kind == "b":
             return self._reduce(np.add, values.view(np.uint8), 0, _counter(self.longest))
         return self._reduce(np.add, values, 0, np.float64)
+
+    def dot(self, first: Array, second: Array) -> Array:
+        if self.shortest != self.longest or self.longest not in BLAS_WIDTHS:
+            return super().dot(first, second)
+        shape = (self.size, self.longest)
+        tables = (a.astype(np.float64, copy=False).reshape(shape) for a in (first, second))
+        totals: Array = np.vecdot(*tables)
+        return totals
 
     def maximum(self, values: Array) -> Array:
         return values if self.singletons else self._reduce(np.fmax, values, np.nan, np.float64)
@@ -110,7 +130,7 @@ class Columns(Groups):
     """The elements form a table `size` wide, and each of its columns is a group."""
 
     def __init__(self, height: int, size: int) -> None:
-        self.height = height
+        self.height = self.shortest = height
         self.size = size
         self.sizes = np.full(size, height)
 
@@ -129,6 +149,12 @@ class Columns(Groups):
     def maximum(self, values: Array) -> Array:
         highest: Array = np.fmax.reduce(values.reshape(self.height, self.size), axis=0)
         return highest
+
+    def dot(self, first: Array, second: Array) -> Array:
+        shape = (self.height, self.size)
+        tables = (a.astype(np.float64, copy=False).reshape(shape) for a in (first, second))
+        totals: Array = np.einsum("ij,ij->j", *tables)
+        return totals
 
     def spread(self, per_group: Array) -> Array:
         return np.tile(per_group, self.height)

@@ -93,11 +93,24 @@ def _scan_block(block: Block) -> BlockResult:
         if before is not None:
             evaluator.inherit(before)
         before = evaluator
+        _reduce(job, evaluator, job.keys_of(track))
         for key in job.keys_of(track):
             kept[number, key] = _keep(job.plan, evaluator, key)
         extents[number] = block.extents.get(track.prediction, np.nan)
     block.release()
     return kept, extents, block.size
+
+
+def _reduce(job: Job, evaluator: Evaluator, keys: list[RowKey]) -> None:
+    """Each reduction for every view, while its operands are still in cache."""
+    plan, block = job.plan, evaluator.rows.block
+    for state, spent in plan.spent_after.items():
+        for key in keys:
+            if state in plan.group_states:
+                evaluator.state(state, key, block.cut(key, each_date=False))
+            if state in plan.daily_states:
+                evaluator.state(state, key, block.cut(key, each_date=True))
+        evaluator.forget([state, *spent] if len(job.tracks) == 1 else [state], keys)
 
 
 def _keep(plan: Plan, evaluator: Evaluator, key: RowKey) -> Kept:

@@ -1,11 +1,24 @@
 """Cross-sections: the rows that share a date and a group."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from metricforge.arrays import Array, has_nan, read_only
 from metricforge.engine.groups import Groups
+from metricforge.engine.sample import Sample
 from metricforge.engine.sorting import SortedRows
-from metricforge.engine.states import Sample, is_finite
+
+
+@dataclass
+class _Sorted:
+    """One array in order. For each row, the weight of the lower values and of the equal ones."""
+
+    values: Array
+    lower: Array
+    equal: Array | None  # None where every row stands alone, with a weight of 1
+    total: Array  # for each group
+    tops: dict[tuple[float, float], Array] = field(default_factory=dict)
 
 
 class Section:
@@ -17,7 +30,7 @@ class Section:
     def __init__(self, groups: Groups, weights: Array | None) -> None:
         self._groups = groups
         self._weights = weights
-        self._spans: list[tuple[Array, tuple[Array, Array]]] = []
+        self._sorts: list[_Sorted] = []
 
     @property
     def index(self) -> Array:
@@ -27,49 +40,69 @@ class Section:
     @property
     def size(self) -> Array:
         """The weight of each row's cross-section: without weights, how many rows it has."""
-        return self._groups.spread(Sample((), None, self._weights, True).count(self._groups))
+        return self._groups.spread(Sample((), None, self._weights).count(self._groups))
 
     def sum(self, values: Array) -> Array:
-        return self._groups.spread(self._groups.sum(self._sample(values).terms))
+        return self._groups.spread(self._sample(values).total(self._groups))
 
     def mean(self, values: Array) -> Array:
         sample = self._sample(values)
-        return self._groups.spread(self._groups.sum(sample.terms) / sample.count(self._groups))
+        return self._groups.spread(sample.total(self._groups) / sample.count(self._groups))
 
     def demean(self, values: Array) -> Array:
         """The values less their mean: exactly 0 where they are all equal."""
-        offsets = values - self._groups.spread(self._groups.maximum(values.astype(np.float64)))
-        centred: Array = offsets - self.mean(offsets)
-        return centred
+        values = values.astype(np.float64, copy=False)
+        offsets = values - self._groups.spread(self._groups.maximum(values))
+        offsets -= self.mean(offsets)
+        return np.asarray(offsets)
 
     def rank(self, values: Array) -> Array:
         """Ranks from 1, with ties at their average."""
-        lower, equal = self.span(values)
-        ranks: Array = lower + 1 if equal.strides == (0,) else lower + (equal + 1) / 2
-        return ranks
+        found = self._sorted(values)
+        return found.lower + (1 if found.equal is None else (found.equal + 1) * 0.5)
 
-    def span(self, values: Array) -> tuple[Array, Array]:
-        """The weight of the lower values, and of the equal ones. An array is sorted only once."""
-        for known, span in self._spans:
-            if known is values:
-                return span
-        groups, (kept,), weights = self._sample(values, not has_nan(values)).kept(self._groups)
+    def rank_pct(self, values: Array) -> Array:
+        """The share of the weight that is lower, with half of what is equal: between 0 and 1."""
+        found = self._sorted(values)
+        middle = found.lower + (0.5 if found.equal is None else found.equal * 0.5)
+        middle /= self._groups.spread(found.total)
+        return middle
+
+    def top(self, values: Array, share: float = 0.0, count: float = 0.0) -> Array:
+        """How much of each row, from 0 to 1, is among the highest `share`, or `count`, of values.
+
+        Tied rows, and a row on the boundary, are split in proportion.
+        """
+        found = self._sorted(values)
+        if (share, count) not in found.tops:
+            cut = found.total - found.total * share - count
+            if found.equal is None:
+                above = found.lower - self._groups.spread(cut - 1)
+            else:
+                above = (found.lower - self._groups.spread(cut)) / found.equal + 1
+            found.tops[share, count] = read_only(np.clip(above, 0, 1, out=above))
+        return found.tops[share, count]
+
+    def _sorted(self, values: Array) -> _Sorted:
+        for known in self._sorts:
+            if known.values is values:
+                return known
+        sample = self._sample(values) if has_nan(values) else Sample([values], None, self._weights)
+        groups, (kept,), weights = sample.kept(self._groups)
         rows = SortedRows.sort([kept], groups, weights)
-        whole = len(kept) == len(values)
-        places = rows.order if whole else np.flatnonzero(values == values).take(rows.order)
+        places = rows.order if sample.mask is None else np.flatnonzero(sample.mask).take(rows.order)
 
         def unsorted(ordered: Array) -> Array:
-            if whole and ordered.strides == (0,):
-                return ordered
-            result = np.empty(len(values)) if whole else np.full(len(values), np.nan)
+            result = np.empty(len(values)) if sample.mask is None else np.full(len(values), np.nan)
             result[places] = ordered
-            return read_only(result)
+            return result
 
-        span = unsorted(rows.span[0]), unsorted(rows.span[1])
+        lower, equal = rows.span
+        alone = weights is None and not rows.has_ties
+        found = _Sorted(values, unsorted(lower), None if alone else unsorted(equal), rows.total)
         if not values.flags.writeable:  # only shared arrays are sure to stay the same
-            self._spans.append((values, span))
-        return span
+            self._sorts.append(found)
+        return found
 
-    def _sample(self, values: Array, whole: bool | None = None) -> Sample:
-        whole = is_finite(values) if whole is None else whole
-        return Sample([values], None if whole else values == values, self._weights, whole)
+    def _sample(self, values: Array) -> Sample:
+        return Sample([values], None, self._weights).without_nan

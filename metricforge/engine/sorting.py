@@ -52,6 +52,10 @@ class SortedRows:
     def weights(self) -> Array:
         return np.broadcast_to(1.0, len(self.order)) if self._weights is None else self._weights
 
+    @property
+    def has_ties(self) -> bool:
+        return len(self._ties) > 0
+
     @cached_property
     def total(self) -> Array:
         """The weight of each group."""
@@ -79,8 +83,7 @@ class SortedRows:
         """For each row, the weight of the lower values, and of the equal ones, its own included."""
         if not len(self._ties):
             return self.before, self.weights
-        runs = run_bounds(self._ties - np.arange(len(self._ties)))
-        first, stop = self._ties[runs[:-1]], self._ties[runs[1:] - 1] + 2
+        first, stop = _runs(self._ties)
         rows, tied = ranges(first, stop), Segments.of(stop - first)
         lower, equal = self.before.copy(), self.weights.copy()
         lower[rows] = tied.spread(lower[first])
@@ -132,40 +135,64 @@ def _sort_within(values: Array, groups: Groups) -> tuple[Array, Array]:
     count = len(values)
     if count < 2 or (isinstance(groups, Segments) and groups.longest == 1):
         return np.arange(count), np.arange(0)
-    position_bits = (count - 1).bit_length()
-    value_bits = 64 - position_bits - (groups.size - 1).bit_length()
-    keys = _ordered_bits(values, value_bits)
-    keys <<= position_bits
-    keys |= np.arange(count, dtype=np.uint64)
-    if groups.size > 1:
-        keys |= groups.spread(np.arange(groups.size, dtype=np.uint64) << position_bits + value_bits)
+    # Groups of one length are sorted as the rows of a table, and need no bits of their own.
     even = isinstance(groups, Segments) and groups.shortest == groups.longest >= 64
+    position_bits = (count - 1).bit_length()
+    group_bits = 0 if even else (groups.size - 1).bit_length()
+    positions = (1 << position_bits) - 1
+    keys = _ordered_bits(values, group_bits)
+    keys &= 2**64 - 1 - positions
+    keys |= _counting(count)
+    if group_bits:
+        keys |= groups.spread(np.arange(groups.size, dtype=np.uint64) << 64 - group_bits)
     keys.reshape(groups.size if even else 1, -1).sort(axis=1)
-    order = (keys & ((1 << position_bits) - 1)).view(np.intp)
+    order = (keys & positions).view(np.intp)
     keys >>= position_bits
-    near = np.flatnonzero(keys[1:] == keys[:-1])
+    alike = keys[1:] == keys[:-1]
+    if even:
+        alike[groups.shortest - 1 :: groups.shortest] = False
+    near = np.flatnonzero(alike)
     if not len(near):
         return order, near
     this, following = values.take(order.take(near)), values.take(order[1:].take(near))
-    misplaced = keys.take(near[this > following])
+    misplaced = np.flatnonzero(this > following)
     if len(misplaced):
-        runs = misplaced[run_bounds(misplaced)[:-1]]
-        rows = ranges(keys.searchsorted(runs), keys.searchsorted(runs, side="right"))
-        order[rows] = order[rows][np.lexsort((values.take(order[rows]), keys[rows]))]
+        first, stop = _runs(near)
+        mended = np.unique(np.searchsorted(first, near[misplaced], side="right") - 1)
+        rows, runs = ranges(first[mended], stop[mended]), Segments.of((stop - first)[mended])
+        order[rows] = order[rows][np.lexsort((values.take(order[rows]), runs.codes))]
         this, following = values.take(order.take(near)), values.take(order[1:].take(near))
     tied = this == following
     return order, near if tied.all() else near[tied]
 
 
-def _ordered_bits(values: Array, bits: int) -> Array:
-    """Unsigned integers of at most this many bits that never fall as the values rise."""
-    keys = (values + 0.0).view(np.int64)  # adding zero turns -0.0 into 0.0
-    if keys.min() < 0:
-        flips = keys >> 63
-        flips &= 2**63 - 1
-        keys ^= flips
-    low, high = int(keys.min()), int(keys.max())
-    keys -= low
-    unsigned: Array = keys.view(np.uint64)
-    unsigned >>= max(0, (high - low).bit_length() - bits)
-    return unsigned
+def _runs(joined: Array) -> tuple[Array, Array]:
+    """Where each run of rows starts and stops, given the rows that are joined to the next."""
+    bounds = run_bounds(joined - np.arange(len(joined)))
+    return joined[bounds[:-1]], joined[bounds[1:] - 1] + 2
+
+
+def _ordered_bits(values: Array, spare: int) -> Array:
+    """Unsigned integers that never fall as the values rise, with `spare` leading bits left 0."""
+    signed = (values + 0.0).view(np.int64)  # adding zero turns -0.0 into 0.0
+    keys: Array = signed.view(np.uint64)
+    lowest, used = int(signed.min()), 64
+    if lowest < 0:  # negative floats count backwards, and belong before the others
+        flips = signed >> 63
+        flips |= -(2**63)
+        signed ^= flips
+    else:  # the bits that all share tell nothing
+        signed -= lowest
+        used = max(1, int(signed.max()).bit_length())
+    if used + spare > 64:
+        keys >>= used + spare - 64
+    elif used + spare < 64:
+        keys <<= 64 - used - spare
+    return keys
+
+
+def _counting(count: int) -> Array:
+    return _COUNTING[:count] if count <= len(_COUNTING) else np.arange(count, dtype=np.uint64)
+
+
+_COUNTING = read_only(np.arange(2**18, dtype=np.uint64))

@@ -3,16 +3,15 @@
 `start` makes them from values, `merge` unites groups, and `finish` gives the reduction's value.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from metricforge.arrays import Array
+from metricforge.arrays import Array, has_nan
 from metricforge.engine.groups import Groups
+from metricforge.engine.sample import Sample
 from metricforge.errors import MetricForgeError
 from metricforge.plan.graph import Level, Node
 from metricforge.plugin.requests import ratio
@@ -22,6 +21,8 @@ State: TypeAlias = tuple[Array, ...]
 # A spread this small beside the numbers that it came from is their rounding, not a signal.
 CANCELLATION = 1e-14
 DAILY_ROUNDING = 1e-13
+# While the squared mean is at most this share of the mean square, centring gains under two digits.
+NEAR_ZERO = 0.99
 
 
 class Merger(Protocol):
@@ -46,71 +47,12 @@ class Once:
         return per_group
 
 
-class Sample:
-    """The values that one state reduces, and which of them count."""
-
-    def __init__(
-        self, operands: Sequence[Array], mask: Array | None, weights: Array | None, finite: bool
-    ) -> None:
-        self.operands = operands
-        self.mask = mask
-        self.weights = weights
-        self._finite = finite
-
-    @cached_property
-    def _factor(self) -> Array | None:
-        if self.weights is None or self.mask is None:
-            return self.mask if self.weights is None else self.weights
-        factor: Array = self.weights * self.mask
-        return factor
-
-    def count(self, groups: Groups) -> Array:
-        factor = self._factor
-        return groups.sizes.astype(np.float64) if factor is None else groups.sum(factor)
-
-    @cached_property
-    def terms(self) -> Array:
-        """What each row adds to a sum. Multiplying by a mask is far faster than indexing by it."""
-        values = self.operands[0]
-        if not self._finite and self.mask is not None:
-            values = values.copy()
-            values[np.flatnonzero(~self.mask)] = 0
-            return values if self.weights is None else values * self.weights
-        return values if self._factor is None else values * self._factor
-
-    def kept(self, groups: Groups) -> tuple[Groups, list[Array], Array | None]:
-        """The groups, operands and weights without the rows that do not count."""
-        operands = [values.astype(np.float64, copy=False) for values in self.operands]
-        if self.mask is None:
-            return groups, operands, self.weights
-        index = np.flatnonzero(self.mask)
-        weights = None if self.weights is None else self.weights.take(index)
-        return groups.subset(index), [values.take(index) for values in operands], weights
-
-
-def is_finite(values: Array) -> bool:
-    return values.dtype.kind != "f" or bool(np.isfinite(np.add.reduce(values)))
-
-
-def sample_of(node: Node, args: list[Array], finite: list[bool], weights: Array | None) -> Sample:
-    """`args` are the values of a state's or a sort's operands, and then of its `where`."""
-    count = node.options["operands"]
-    mask = None
-    if args[count:]:
-        mask = args[count] if args[count].dtype.kind == "b" else np.abs(args[count]) > 0
-    for values, is_whole in zip(args[:count], finite, strict=False):
-        if not is_whole:
-            mask = values == values if mask is None else mask & (values == values)
-    weights = weights if node.options.get("weighted", True) else None
-    return Sample(args[:count], mask, weights, all(finite[:count]))
-
-
 class Sums:
     """(count, total), or the count alone."""
 
     def start(self, node: Node, groups: Groups, sample: Sample) -> State:
         count = sample.count(groups)
-        return (count, groups.sum(sample.terms)) if sample.operands else (count,)
+        return (count, sample.total(groups)) if sample.operands else (count,)
 
     def merge(self, merger: Merger, state: State) -> State:
         return tuple(merger.sum(part) for part in state)
@@ -125,7 +67,7 @@ class Tally(Sums):
 
     def start(self, node: Node, groups: Groups, sample: Sample) -> State:
         bins = node.options["bins"]
-        groups, (values,), weights = sample.kept(groups)
+        groups, (values,), weights = sample.without_nan.kept(groups)
         if len(values) and not 0 <= values.min() <= values.max() < bins:
             raise MetricForgeError(f"{node.label} has a value outside its {bins} bins.")
         cells = values.astype(np.intp)
@@ -155,18 +97,34 @@ class Extremes:
 class Moments:
     """(count, *centres, *sums, *products) of one or two operands, measured from their centres.
 
-    A centre starts as one of the group's own values, so constant input sums to exactly 0, and a
-    large offset costs no digits.
+    Where it matters, a centre starts as one of the group's own values. So constant input sums to
+    exactly 0, and a large offset costs no digits.
     """
 
     def start(self, node: Node, groups: Groups, sample: Sample) -> State:
         count = sample.count(groups)
         groups, operands, weights = sample.kept(groups)
+        if groups.singletons and not any(map(has_nan, operands)):
+            zeros = [np.broadcast_to(0.0, groups.size)] * (
+                len(operands) + len(_pairs(len(operands)))
+            )
+            return (count, *operands, *zeros)
+
+        def about(centres: list[Array], offsets: list[Array]) -> State:
+            weighted = offsets if weights is None else [offset * weights for offset in offsets]
+            products = [groups.dot(weighted[a], offsets[b]) for a, b in _pairs(len(operands))]
+            return (count, *centres, *map(groups.sum, weighted), *products)
+
+        if groups.shortest >= 8:  # returns and ranks lie near enough to 0 for it to be their centre
+            state = about([np.zeros(groups.size)] * len(operands), operands)
+            _, _, sums, products = _fields(state)
+            pairs = zip(sums, products[::2], strict=True)
+            if all((own * own <= NEAR_ZERO * count * square).all() for own, square in pairs):
+                return state
         centres = [groups.maximum(values) for values in operands]
-        offsets = [v - groups.spread(c) for v, c in zip(operands, centres, strict=True)]
-        weighted = offsets if weights is None else [offset * weights for offset in offsets]
-        products = [groups.sum(weighted[a] * offsets[b]) for a, b in _pairs(len(operands))]
-        return (count, *centres, *map(groups.sum, weighted), *products)
+        return about(
+            centres, [v - groups.spread(c) for v, c in zip(operands, centres, strict=True)]
+        )
 
     def merge(self, merger: Merger, state: State) -> State:
         count, centres, sums, products = _fields(state)
@@ -192,6 +150,8 @@ class Moments:
 
     def finish(self, node: Node, state: State) -> Array:
         count, centres, sums, products = _fields(state)
+        if node.options["what"] == "correlation" and not products[0].any():
+            return np.full(len(count), np.nan)
         rounding = DAILY_ROUNDING if node.args[0].options["over"] is Level.DAILY else 0.0
         spreads = []
         for centre, own, square in zip(centres, sums, products[::2], strict=True):
@@ -229,7 +189,11 @@ _KINDS: dict[str, Any] = {
 
 
 def start(node: Node, groups: Groups, sample: Sample) -> State:
-    state: State = _KINDS[node.options["state"]].start(node, groups, sample)
+    """Most operands hold no NaN, and one that does shows in the sums. So look only then."""
+    kind = _KINDS[node.options["state"]]
+    state: State = kind.start(node, groups, sample.known)
+    if has_nan(state[-len(sample.operands)]):  # the total, or the sum of the operands' product
+        state = kind.start(node, groups, sample.without_nan)
     return state
 
 

@@ -73,7 +73,7 @@ def rank(section: Any, values: Array) -> Any:
 
 
 def rank_pct(section: Any, values: Array) -> Any:
-    return (section.rank(values) - 0.5) / section.sum(~np.isnan(values))
+    return section.rank_pct(values)
 
 
 def demean(section: Any, values: Array) -> Any:

@@ -78,6 +78,33 @@ class Plan:
         return [state for state in self.reductions if state in finished]
 
     @cached_property
+    def daily_states(self) -> set[Node]:
+        """The states that daily series finish."""
+        return {n.args[0] for n in self.nodes if n.kind == "finish" and n.level is Level.DAILY}
+
+    @cached_property
+    def spent_after(self) -> dict[Node, list[Node]]:
+        """For each reduction in turn, the primitives that nothing after it needs."""
+        spent: dict[Node, list[Node]] = {state: [] for state in self.reductions}
+        kept, first_needed = set(self.whole_rows), {}
+        for state in self.reductions:
+            first_needed |= {node: state for node in below([state]) if node not in first_needed}
+        order = {state: place for place, state in enumerate(self.reductions)}
+        last_use: dict[Node, Node] = {}
+        for node in self.nodes:
+            for arg in node.args if node.level is Level.ROW or node in order else ():
+                if node not in first_needed:
+                    kept.add(arg)
+                elif arg.level is Level.ROW:
+                    users = (first_needed[node], last_use.get(arg, first_needed[node]))
+                    last_use[arg] = max(users, key=order.__getitem__)
+        for node, state in last_use.items():
+            # A look-back moves the history on, so it must never be computed twice.
+            if node not in kept and not node.look_backs:
+                spent[state].append(node)
+        return spent
+
+    @cached_property
     def daily_series(self) -> list[Node]:
         """The daily nodes whose values are kept for each date."""
         return self._kept(Level.DAILY, ("state", "sorted", "series"))

@@ -60,7 +60,8 @@ def previous_prediction(earlier: Array = mf.previous("y_pred")) -> Array:
 @mf.primitive(rows="live")
 def traded(sign_pred: Array, held: Array = mf.previous("sign_pred")) -> Array:
     """Units bought or sold since the symbol's last live row. Abstaining closes the position."""
-    change = np.abs(sign_pred - held)
+    change = sign_pred - held
+    np.abs(change, out=change)
     opening = np.flatnonzero(np.isnan(held))
     change[opening] = np.abs(sign_pred[opening])
     return np.asarray(change)

@@ -23,42 +23,20 @@ def _buckets(quantiles: Quantiles = 5) -> range:
     return range(1, quantiles + 1)
 
 
-def _share_above(span: tuple[Array, Array], cut: Array) -> Array:
-    """How much of each row lies above a point on the line."""
-    lower, equal = span
-    share = lower - cut
-    share /= equal
-    share += 1
-    return np.clip(share, 0, 1, out=share)
-
-
 @mf.primitive
-def section_size(section: Section) -> Array:
-    """The weight of all rows on the row's date."""
-    return section.size
-
-
-@mf.primitive
-def top_share(
-    section: Section, y_pred: Array, section_size: Array, *, quantiles: Quantiles = 5
-) -> Array:
+def top_share(section: Section, y_pred: Array, *, quantiles: Quantiles = 5) -> Array:
     """How much of the row lies in the top bucket, from 0 to 1."""
-    return _share_above(section.span(y_pred), section_size * (quantiles - 1) / quantiles)
+    return section.top(y_pred, share=1 / quantiles)
 
 
 @mf.primitive
 def bucket_share(
-    section: Section,
-    y_pred: Array,
-    section_size: Array,
-    *,
-    bucket: Bucket,
-    quantiles: Quantiles = 5,
+    section: Section, y_pred: Array, *, bucket: Bucket, quantiles: Quantiles = 5
 ) -> Array:
     """How much of the row lies in a bucket, from 0 to 1. Bucket 1 has the lowest predictions."""
-    span = section.span(y_pred)
-    start = 1 if bucket == 1 else _share_above(span, section_size * (bucket - 1) / quantiles)
-    return start - _share_above(span, section_size * bucket / quantiles)
+    higher = quantiles - bucket
+    own_and_higher = 1 if bucket == 1 else section.top(y_pred, share=(higher + 1) / quantiles)
+    return own_and_higher - section.top(y_pred, share=higher / quantiles)
 
 
 @mf.daily
@@ -94,7 +72,8 @@ def spread_result(
     top_share: Array, y_true: Array, bottom_share: Array = mf.need("bucket_share", bucket=1)
 ) -> Array:
     """The outcome of being long the top bucket and short the bottom one."""
-    return np.asarray((top_share - bottom_share) * y_true)
+    position = top_share - bottom_share
+    return np.multiply(position, y_true, out=position)
 
 
 @mf.daily
@@ -127,11 +106,9 @@ def monotonicity(y_true_chg: Array, returns: Array = mf.each("quantile_return"))
 
 
 @mf.primitive
-def top_k_share(
-    section: Section, y_pred: Array, section_size: Array, *, k: Annotated[int, Field(ge=1)] = 10
-) -> Array:
+def top_k_share(section: Section, y_pred: Array, *, k: Annotated[int, Field(ge=1)] = 10) -> Array:
     """How much of the row lies among the `k` highest predictions, from 0 to 1."""
-    return _share_above(section.span(y_pred), section_size - k)
+    return section.top(y_pred, count=k)
 
 
 @mf.daily

@@ -100,8 +100,7 @@ def numerai_prediction(section: Section, y_pred: Array) -> Array:
     """The prediction's rank as a normal score, raised to the power 1.5 with its sign kept."""
     from scipy.special import ndtri
 
-    lower, equal = section.span(y_pred)
-    return _heavy_tailed(ndtri((lower + equal / 2) / section.size))
+    return _heavy_tailed(ndtri(section.rank_pct(y_pred)))
 
 
 @mf.primitive

@@ -1,9 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import rankdata
 
-from metricforge.engine.groups import Groups
+from metricforge.engine.groups import Groups, Segments
 from metricforge.engine.section import Section
 
 NEIGHBOURS = [1.0, np.nextafter(1.0, 2), np.nextafter(1.0, 0), -1.0, np.nextafter(-1.0, 0)]
@@ -23,5 +24,14 @@ def test_ranks_agree_with_scipy_even_where_only_the_last_bit_differs(pairs):
 
 def test_a_heavy_group_does_not_swallow_a_light_one():
     values, codes = np.array([1.0, 2, 2, 1]), np.array([0, 0, 1, 1])
-    lower, _ = Section(Groups(codes, 2), np.array([1e18, 1e18, 0.25, 0.5])).span(values)
-    assert lower.tolist() == [0, 1e18, 0.5, 0]
+    shares = Section(Groups(codes, 2), np.array([1e18, 1e18, 0.25, 0.75])).rank_pct(values)
+    assert shares.tolist() == [0.25, 0.75, 0.875, 0.375]
+
+
+@pytest.mark.parametrize("low", [-1, 0])
+def test_groups_of_one_length_keep_their_ties_and_near_ties_to_themselves(low):
+    random = np.random.default_rng(0)
+    table = random.integers(low, 2, (6, 70)) * (1 + random.integers(0, 3, (6, 70)) * 2.0**-52)
+    table[2:4] = 1.0
+    ranks = Section(Segments.of(np.full(6, 70)), None).rank(table.ravel())
+    np.testing.assert_array_equal(ranks.reshape(6, 70), rankdata(table, axis=1))

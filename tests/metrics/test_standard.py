@@ -18,7 +18,11 @@ def one_date(y_pred, y_true):
     return pd.DataFrame(keys | {"y_pred": y_pred, "y_true": y_true})
 
 
-@pytest.mark.parametrize("make", [panel, messy])
+def wide():
+    return panel(40, 300)
+
+
+@pytest.mark.parametrize("make", [panel, messy, wide])
 @pytest.mark.parametrize("horizon", [1, 6])
 def test_the_card_matches_the_reference_in_its_order(make, horizon):
     found = values(mf.evaluate(make(), horizon=horizon))

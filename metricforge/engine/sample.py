@@ -1,0 +1,75 @@
+"""The values that one state reduces, and which of them count."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from metricforge.arrays import Array
+from metricforge.engine.groups import Groups
+from metricforge.plan.graph import Node
+
+
+class Sample:
+    def __init__(
+        self, operands: Sequence[Array], mask: Array | None, weights: Array | None
+    ) -> None:
+        self.operands = operands
+        self.mask = mask
+        self.weights = weights
+        self._cleaned: Sample | None = None
+
+    @classmethod
+    def of(cls, node: Node, args: list[Array], weights: Array | None) -> "Sample":
+        """`args` are the values of a state's or a sort's operands, and then of its `where`."""
+        count, mask = node.options["operands"], None
+        if args[count:]:
+            mask = args[count] if args[count].dtype.kind == "b" else np.abs(args[count]) > 0
+        return cls(args[:count], mask, weights if node.options.get("weighted", True) else None)
+
+    @property
+    def known(self) -> "Sample":
+        """Without the rows that are known by now to hold NaN."""
+        return self._cleaned or self
+
+    @property
+    def without_nan(self) -> "Sample":
+        """Without the rows where an operand is NaN. The rows left out hold 0, never infinity."""
+        if self._cleaned is None:
+            doubtful = [
+                v for v in self.operands if v.dtype.kind == "f" and not np.isfinite(v.sum())
+            ]
+            if not doubtful:
+                return self
+            masks = [values == values for values in doubtful]
+            mask = np.logical_and.reduce(masks if self.mask is None else [*masks, self.mask])
+            operands, left_out = [values.copy() for values in self.operands], np.flatnonzero(~mask)
+            for values in operands:
+                values[left_out] = 0
+            self._cleaned = Sample(operands, mask, self.weights)
+        return self._cleaned
+
+    @cached_property
+    def _factor(self) -> Array | None:
+        """Multiplying by a mask is far faster than indexing by it."""
+        if self.mask is None:
+            return self.weights
+        return self.mask.astype(np.float64) if self.weights is None else self.weights * self.mask
+
+    def count(self, groups: Groups) -> Array:
+        counted = self.mask if self.weights is None else self._factor
+        return groups.sizes.astype(np.float64) if counted is None else groups.sum(counted)
+
+    def total(self, groups: Groups) -> Array:
+        """The weighted sum of the first operand."""
+        values, factor = self.operands[0], self._factor
+        return groups.sum(values) if factor is None else groups.dot(values, factor)
+
+    def kept(self, groups: Groups) -> tuple[Groups, list[Array], Array | None]:
+        """The groups, operands and weights without the rows that do not count."""
+        operands = [values.astype(np.float64, copy=False) for values in self.operands]
+        if self.mask is None:
+            return groups, operands, self.weights
+        index = np.flatnonzero(self.mask)
+        weights = None if self.weights is None else self.weights.take(index)
+        return groups.subset(index), [values.take(index) for values in operands], weights

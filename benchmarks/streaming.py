@@ -3,7 +3,7 @@
     python benchmarks/streaming.py --rows 20 200 --peer-rows 20 --worker-rows 100
 
 Sizes are millions of rows. Each run is a process of its own, so its time includes its imports.
-The data is written to a temporary folder, about 18 MB for each million rows. Linux and macOS.
+The data is written to a temporary folder, about 17 MB for each million rows. Linux and macOS.
 """
 
 import argparse
@@ -20,6 +20,7 @@ import numpy as np
 SYMBOLS, DATES_A_FILE, ROW_GROUP = 4000, 2500, 1_000_000
 VIEWS = [None, "year"]
 PERIODS = 252
+ENVIRONMENT = dict(os.environ)  # starting a cluster changes it, to the cost of later children
 
 
 def write(folder, millions):
@@ -77,7 +78,7 @@ def measured(task, *arguments):
     """Seconds, peak MiB and values; None for the values if the process failed."""
     started = time.perf_counter()
     command = [sys.executable, __file__, "--child", task, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=ENVIRONMENT) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)

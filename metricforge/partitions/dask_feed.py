@@ -11,6 +11,7 @@ from metricforge.engine.history import History
 from metricforge.engine.job import Job
 from metricforge.engine.summary import Summaries, Summary
 from metricforge.files.source import Kind
+from metricforge.partitions.allocator import reusing_memory
 from metricforge.partitions.cluster import DaskRunner, client_for
 from metricforge.partitions.feed import PartitionFeed, read_stretches, scan_stretch
 from metricforge.partitions.frames import InMemory
@@ -92,6 +93,7 @@ def _tail(parcel: Parcel, reader: DatedReader, share: Share, history: History) -
     return _scanned(parcel.open(), reader, share, history)[1]
 
 
+@reusing_memory()
 def _scanned(
     job: Job, reader: DatedReader, share: Share, history: History
 ) -> tuple[Summary | None, History]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from metricforge.arrays import Array
 from metricforge.data.arrow import from_arrow
-from metricforge.data.table import Column, Table
+from metricforge.data.table import Column, Table, Zone
 from metricforge.errors import MetricForgeError
 from metricforge.files.source import Kind
 from metricforge.partitions.source import changed
@@ -29,7 +29,7 @@ class TextDates:
 
     places: dict[object, int]
     dates: Array
-    zone: str | None
+    zone: Zone | None
 
     @classmethod
     def parse(

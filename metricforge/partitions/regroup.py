@@ -1,6 +1,7 @@
 """Rows that are not stored by date, sorted by DuckDB in a temporary folder."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from itertools import chain
 from tempfile import TemporaryDirectory
@@ -11,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from metricforge.arrays import Array
-from metricforge.data.table import Column, Table
+from metricforge.data.table import Column, Table, Zone
 from metricforge.errors import MetricForgeError
 from metricforge.files.source import Kind
 from metricforge.partitions.stretches import Batch
@@ -31,7 +32,7 @@ class _Numbers:
         self._names = list(dict.fromkeys([reader.key, ADDRESS, *kinds]))
         self._words = {n: Vocabulary() for n, kind in kinds.items() if kind in ("text", "label")}
         self._key_type = np.array([batch.ends for batch in batches]).dtype
-        self._zone: str | None = None
+        self._zone: Zone | None = None
 
     def encode(self, table: Table) -> Any:
         self._zone = table.columns[self._reader.key].zone
@@ -75,13 +76,11 @@ def regrouped(
                         store = "INSERT INTO rows" if number else "CREATE TABLE rows AS"
                         database.execute(f"{store} SELECT * FROM batch")
                         advance(1)
-                # Keeping the stored order within a date keeps a full panel a grid.
-                result = database.sql("SELECT * FROM rows ORDER BY 1, 2").to_arrow_reader(rows)
-                with closing(result):
-                    tables = map(numbers.decode, chain([result.read_next_batch()], result))
-                    yield _whole_dates(tables, reader.key)
+                first, rest = _sorted(database, rows)
+                with closing(rest):
+                    yield _whole_dates(map(numbers.decode, chain([first], rest)), reader.key)
         except (duckdb.Error, OSError, RuntimeError) as error:
-            if "interrupt" in str(error).lower():
+            if str(error) == "Query interrupted":  # how DuckDB reports Ctrl-C
                 raise KeyboardInterrupt from None
             if isinstance(error, RuntimeError):
                 raise
@@ -89,6 +88,25 @@ def regrouped(
                 f"Cannot sort {label} by date in {folder}: {error} Point TMPDIR at a disk with "
                 "more room, or store the rows in date order."
             ) from error
+
+
+def _sorted(database: Any, rows: int) -> tuple[Any, Any]:
+    """The first batch, which takes the whole sort, and a reader of the rest."""
+
+    def start() -> tuple[Any, Any]:
+        # Keeping the stored order within a date keeps a full panel a grid.
+        result = database.sql("SELECT * FROM rows ORDER BY 1, 2").to_arrow_reader(rows)
+        return result.read_next_batch(), result
+
+    # An Arrow reader does not notice Ctrl-C, so this thread stays free to pass it on.
+    with ThreadPoolExecutor(1) as pool:
+        sorting = pool.submit(start)
+        try:
+            return sorting.result()
+        finally:
+            while not sorting.done():
+                database.interrupt()
+                wait([sorting], timeout=0.05)
 
 
 def _whole_dates(tables: Iterator[Table], key: str) -> Iterator[Table]:

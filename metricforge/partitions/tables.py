@@ -9,7 +9,7 @@ import numpy as np
 from metricforge.arrays import Array, Index, is_sorted
 from metricforge.data.arrow import coded
 from metricforge.data.keys import date_values, missing_dates
-from metricforge.data.table import Column, Table
+from metricforge.data.table import Column, Table, Zone
 
 # Each row carries its address, so that a message can point at it wherever it has been moved.
 # Without a date column, the addresses are also the rows' order.
@@ -31,7 +31,7 @@ class Vocabulary:
     def __init__(self) -> None:
         self._places: dict[object, int] = {}
         self._values: Array = np.empty(0)
-        self._zone: str | None = None
+        self._zone: Zone | None = None
         self._ordered = False
 
     def encode(self, column: Column) -> Array:

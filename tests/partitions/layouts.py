@@ -76,7 +76,7 @@ LAYOUTS = {
 def _every_metric():
     results = [mf.evaluate(rows(), card) for card in REGRESSION_CARDS]
     names = (name.partition("[")[0] for result in results for name in result.metrics)
-    return [*dict.fromkeys(names), "echo", "long_memory"]
+    return [*dict.fromkeys(names), "echo", "long_memory", "bold_trades"]
 
 
 def request(name):

@@ -23,6 +23,12 @@ def long_memory(mean=mf.mean("old_gain")):
 
 
 @mf.metric()
+def bold_trades(mean=mf.mean("traded * abs(y_pred)")):
+    """Looks back at live rows from scored ones, also past a date when every symbol abstains."""
+    return mean
+
+
+@mf.metric()
 def echo(mean=mf.mean("previous(previous(rank_pred) * y_true)")):
     """A look-back at a look-back at a rank."""
     return mean

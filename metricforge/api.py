@@ -116,7 +116,10 @@ def evaluate(
             other = open_source(outcomes, "the outcomes", options)
         else:
             return found
-        return {name: Joined(source, other, settings, notes) for name, source in found.items()}
+        return {
+            name: Joined(source, other, settings, notes, prices is not None)
+            for name, source in found.items()
+        }
 
     machine = Machine(tuning.threads, tuning.block_rows, client)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from metricforge.analysis.common_rows import on_common_rows, overall_spread
-from metricforge.errors import MetricForgeError
+from metricforge.errors import MetricForgeError, listing
 from metricforge.inference.blocks import scheme_for
 from metricforge.inference.differences import Difference, holm
 from metricforge.inference.resampling import Spread
@@ -57,8 +57,15 @@ def compare(
             names = {"model": model.name, "baseline": baseline.name, "metric": metric.name}
             keys = ("difference", "low", "high", "p_value")
             records.append(names | dict(zip(keys, numbers, strict=True)))
-    reasons = {r for d in differences for r in d.withheld[~np.isnan(d.value)].tolist() if r}
-    return records, notes + [f"Some differences have no interval: {r}." for r in sorted(reasons)]
+    withheld: dict[str, dict[str, None]] = {}
+    for difference in differences:
+        for metric, value, why in zip(
+            plan.metrics, difference.value, difference.withheld, strict=True
+        ):
+            if why and not np.isnan(value):
+                withheld.setdefault(why, {})[metric.name] = None
+    notes += [f"No test of {listing(names, 4)}: {why}." for why, names in withheld.items()]
+    return records, notes
 
 
 def _score_every_row(scans: dict[Model, Scanned], *models: Model) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from metricforge.arrays import Array, run_bounds
-from metricforge.data.table import Column
+from metricforge.data.table import Column, WrittenOffsets, Zone
 from metricforge.errors import MetricForgeError
 from metricforge.files.source import Kind
 from metricforge.threads import all_threads, in_order
@@ -59,10 +59,12 @@ def coded(column: Column) -> Column:
     return Column(distinct[~missing], codes, column.zone)
 
 
-def wall_clock(moments: Array, zone: str | None) -> Array:
+def wall_clock(moments: Array, zone: Zone | None) -> Array:
     """UTC timestamps as the clock in `zone` showed them."""
     if zone is None:
         return moments
+    if isinstance(zone, WrittenOffsets):
+        return np.asarray(moments + zone.offsets[zone.since.searchsorted(moments, "right") - 1])
     import pyarrow.compute as pc
 
     unit = np.datetime_data(moments.dtype)[0]
@@ -143,7 +145,7 @@ def _encode(array: Any) -> tuple[Any, Array]:
 def _parse_dates(
     texts: Any, codes: Array, place: Callable[[int], str], date_format: str | None
 ) -> Column:
-    from metricforge.files.date_text import has_offset, parse_dates
+    from metricforge.files.date_text import parse_dates, utc_offsets
 
     heads = Column(np.arange(len(texts)), codes[run_bounds(codes)[:-1]]).in_use().values
     if len(heads) < len(texts):  # a dictionary may hold text that is no row's date
@@ -151,5 +153,9 @@ def _parse_dates(
         texts = texts.cast(pa.large_string()).take(_bits(heads))
     texts = texts.cast(pa.string())
     dates = parse_dates(texts, date_format, lambda i: place(int(np.argmax(codes == i))))
-    # Offsets are already applied, so a zone of UTC keeps the clock and still says "aware".
-    return Column(dates, codes, "UTC" if has_offset(texts) else None)
+    if (offsets := utc_offsets(texts)) is None:
+        return Column(dates, codes)
+    moments = dates - offsets
+    order = np.argsort(moments)
+    changes = order[run_bounds(offsets[order])[:-1]]
+    return Column(moments, codes, WrittenOffsets(moments[changes], offsets[changes]))

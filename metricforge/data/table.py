@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,17 @@ from metricforge.errors import MetricForgeError
 from metricforge.files.source import Kind
 
 OFFENDERS_SHOWN = 3
+
+
+@dataclass(frozen=True, eq=False)
+class WrittenOffsets:
+    """The zone of timestamps that were text: each offset from UTC, and the moment it starts."""
+
+    since: Array
+    offsets: Array
+
+
+Zone: TypeAlias = str | WrittenOffsets
 
 
 @dataclass(frozen=True)
@@ -22,7 +33,7 @@ class Column:
 
     values: Array
     codes: Array | None = None
-    zone: str | None = None
+    zone: Zone | None = None
     ordered: bool = False  # `values` stand in an order that the user chose
 
     def __len__(self) -> int:

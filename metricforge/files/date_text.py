@@ -20,9 +20,20 @@ _MONTH_AND_YEAR = r"(?i)^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*
 _ERA = r"^(?P<word>[A-Za-z]*[ _]?)(?P<number>-?\d{1,19})(?:\.0)?$"
 
 
-def has_offset(texts: Any) -> bool:
-    """Whether any of these timestamps states its offset from UTC."""
-    return bool(pc.any(_is_aware(pc.utf8_trim_whitespace(texts.cast(pa.string())))).as_py())
+def utc_offsets(texts: Any) -> NDArray[Any] | None:
+    """How far ahead of UTC each of the texts that `parse_dates` read is; None if none says."""
+    texts = pc.utf8_trim_whitespace(texts.cast(pa.string()))
+    if first_true(_is_aware(texts[:1])) is None:
+        return None
+    written = pc.replace_substring_regex(
+        texts, r"^.*[^-+](?:([-+]\d\d):?(\d\d)?|Z|UTC|GMT)$", r"\1\2"
+    )
+    coded = written.dictionary_encode()
+    minutes = [
+        int(f"{offset[0]}1") * (60 * int(offset[1:3]) + int(offset[3:] or 0)) if offset else 0
+        for offset in coded.dictionary.to_pylist()
+    ]
+    return np.array(minutes, dtype="m8[m]")[integers(coded.indices)]
 
 
 def parse_dates(texts: Any, date_format: str | None, where: Callable[[int], str]) -> NDArray[Any]:
@@ -53,7 +64,6 @@ def parse_dates(texts: Any, date_format: str | None, where: Callable[[int], str]
     dates = None if local_format else _from_iso(local)
     if dates is None:
         dates = _from_local(local, local_format, describe)
-    _refuse_shared_clock_times(dates, texts, local, describe)
     return dates
 
 
@@ -104,23 +114,3 @@ def _eras(texts: Any, describe: Describe) -> NDArray[Any]:
     except pa.ArrowInvalid as error:
         largest = int(np.argmax(integers(pc.utf8_length(texts))))
         raise MetricForgeError(f"{describe(largest)} is too large for an era.") from error
-
-
-def _refuse_shared_clock_times(
-    dates: NDArray[Any], texts: Any, local: Any, describe: Describe
-) -> None:
-    """When clocks go back, an hour comes twice. Its two instants must not become one key."""
-    order = np.argsort(dates, kind="stable")
-
-    def offset(position: int) -> str:
-        written = texts[position].as_py().removeprefix(local[position].as_py())
-        digits = written.strip(" ZUTCGM").replace(":", "").ljust(5, "0")
-        return digits if digits.strip("+-0") else "UTC"
-
-    for at in np.flatnonzero(dates[order][1:] == dates[order][:-1]):
-        first, second = int(order[at]), int(order[at + 1])
-        if offset(first) != offset(second):
-            raise MetricForgeError(
-                f"{describe(first)} and {describe(second)} are different instants with the same "
-                "local time. Write the timestamps in UTC, or without offsets if they are one date."
-            )

@@ -21,7 +21,7 @@ def connect(address: str, timeout: float = CONNECT_SECONDS) -> Iterator[Any]:
         from distributed import Client
     except ImportError as error:
         raise MetricForgeError(
-            "A scheduler needs Dask. Install it with: pip install 'metricforge[dask]'"
+            "A scheduler needs Dask. In metricforge's folder, run: pip install '.[dask]'"
         ) from error
     try:
         if not address.strip():  # Dask would start a cluster of its own

@@ -6,6 +6,7 @@ from typing import Any
 
 from metricforge.data.labels import distinct_labels
 from metricforge.data.table import Table
+from metricforge.engine.feeds import TableFeed, no_rows
 from metricforge.engine.history import History
 from metricforge.engine.job import BLOCK_ROWS, Job
 from metricforge.engine.prepared import select_model
@@ -17,7 +18,6 @@ from metricforge.partitions.source import Part, Partitioned, Reader
 from metricforge.partitions.stretches import BATCH_BLOCKS, Batch, Stretch, batches_of, runs_of
 from metricforge.partitions.survey import DatedReader, survey
 from metricforge.partitions.tables import cut_at, joined
-from metricforge.study.feeds import TableFeed, no_rows
 
 
 class PartitionFeed(ABC):

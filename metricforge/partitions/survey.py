@@ -9,12 +9,12 @@ import numpy as np
 from metricforge.arrays import Array, run_bounds
 from metricforge.data.keys import missing_dates
 from metricforge.data.table import Column, Table
+from metricforge.engine.feeds import no_rows
 from metricforge.files.source import Kind
 from metricforge.partitions.dates import TextDates, as_stored, described, holds_text
 from metricforge.partitions.runner import Runner
 from metricforge.partitions.source import Part, Partitioned, Reader, changed
 from metricforge.partitions.tables import ADDRESS, Vocabulary, keys_of
-from metricforge.study.feeds import no_rows
 
 
 @dataclass(frozen=True)

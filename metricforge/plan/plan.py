@@ -85,23 +85,19 @@ class Plan:
     @cached_property
     def spent_after(self) -> dict[Node, list[Node]]:
         """For each reduction in turn, the primitives that nothing after it needs."""
-        spent: dict[Node, list[Node]] = {state: [] for state in self.reductions}
-        kept, first_needed = set(self.whole_rows), {}
-        for state in self.reductions:
-            first_needed |= {node: state for node in below([state]) if node not in first_needed}
-        order = {state: place for place, state in enumerate(self.reductions)}
-        last_use: dict[Node, Node] = {}
+        states, end = self.reductions, len(self.reductions)
+        computed: dict[Node, int] = {}  # the turn in which each node is first needed
+        for turn, state in enumerate(states):
+            computed |= {node: turn for node in below([state]) if node not in computed}
+        last_use: dict[Node, int] = {}
         for node in self.nodes:
-            for arg in node.args if node.level is Level.ROW or node in order else ():
-                if node not in first_needed:
-                    kept.add(arg)
-                elif arg.level is Level.ROW:
-                    users = (first_needed[node], last_use.get(arg, first_needed[node]))
-                    last_use[arg] = max(users, key=order.__getitem__)
-        for node, state in last_use.items():
+            for arg in node.args:
+                last_use[arg] = max(last_use.get(arg, 0), computed.get(node, end))
+        spent: dict[Node, list[Node]] = {state: [] for state in states}
+        for node, turn in last_use.items():
             # A look-back moves the history on, so it must never be computed twice.
-            if node not in kept and not node.look_backs:
-                spent[state].append(node)
+            if node.level is Level.ROW and turn < end and not node.look_backs:
+                spent[states[turn]].append(node)
         return spent
 
     @cached_property

@@ -172,7 +172,8 @@ def remarks(findings: Findings) -> list[str]:
     lines = []
     for counts, models in alike.items():
         unusable = "no outcome or a weight of 0" if "weight" in findings.options else "no outcome"
-        line = f"{counts.scored:,} of {counts.rows:,} rows scored, on {counts.dates:,} dates; "
+        dates = "1 date" if counts.dates == 1 else f"{counts.dates:,} dates"
+        line = f"{counts.scored:,} of {counts.rows:,} rows scored, on {dates}; "
         line += (
             f"{counts.dropped:,} dropped with {unusable}, {counts.abstained:,} with no prediction"
         )

@@ -8,13 +8,13 @@ import numpy as np
 
 from metricforge.aliases import ALIASES
 from metricforge.cards.settings import Settings
-from metricforge.data.arrow import coded
+from metricforge.data.arrow import coded, wall_clock
 from metricforge.data.frames import pandas_frame
 from metricforge.data.join import Keyed, match, matched, no_overlap
-from metricforge.data.table import Source, Table
+from metricforge.data.table import Column, Source, Table
+from metricforge.engine.feeds import no_rows
 from metricforge.files.source import Kind, ReadOptions
 from metricforge.study.columns import Finder
-from metricforge.study.feeds import no_rows
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Joined:
     right: Source
     settings: Settings
     notes: list[str]
+    of_prices: bool
 
     @property
     def label(self) -> str:
@@ -59,7 +60,10 @@ class Joined:
             self._keyed(source, {n: k for n, k in kinds.items() if (n in from_right) == is_right})
             for source, is_right in ((self.left, False), (self.right, True))
         )
-        rows = match(left, right)
+        if self.of_prices and _at_midnight(_on_the_clock(right)):
+            rows = match(_on_the_clock(left), _on_the_clock(right))  # a day's close has no zone
+        else:
+            rows = match(left, right)
         if rows.max() < 0:
             raise no_overlap(left, right)
         columns = dict(left.table.columns)
@@ -84,6 +88,20 @@ class Joined:
         if not len(table):
             raise no_rows(source.label)
         return Keyed(table, date, symbol)
+
+
+def _on_the_clock(side: Keyed) -> Keyed:
+    """With naive dates, as the local clock showed them."""
+    assert side.date is not None
+    column = side.table.columns[side.date]
+    naive = Column(wall_clock(column.values, column.zone), column.codes)
+    return replace(side, table=replace(side.table, columns=side.table.columns | {side.date: naive}))
+
+
+def _at_midnight(side: Keyed) -> bool:
+    assert side.date is not None
+    dates = side.table.columns[side.date].values
+    return dates.dtype.kind == "M" and bool((dates == dates.astype("M8[D]")).all())
 
 
 def price_columns(horizons: list[int]) -> list[str]:

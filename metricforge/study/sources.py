@@ -8,11 +8,11 @@ from typing import Any
 from metricforge.data import frames
 from metricforge.data.file_source import FileSource
 from metricforge.data.table import Source
+from metricforge.engine.feeds import Feed, TableFeed
 from metricforge.errors import MetricForgeError
 from metricforge.files.source import Kind, ReadOptions
 from metricforge.partitions.listing import is_dataset
 from metricforge.partitions.source import Partitioned
-from metricforge.study.feeds import Feed, TableFeed
 
 
 def open_sources(data: Any, options: ReadOptions) -> dict[str, Source]:

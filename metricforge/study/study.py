@@ -11,6 +11,7 @@ from metricforge.cards.loading import LoadedCard, load_card
 from metricforge.cards.settings import Settings
 from metricforge.data import calendar
 from metricforge.engine.batch import Batch
+from metricforge.engine.feeds import Feed
 from metricforge.engine.job import BLOCK_ROWS, OVERALL, Job, Number, Track, View
 from metricforge.engine.summary import Summary
 from metricforge.engine.views import Layout, layout_of
@@ -20,7 +21,6 @@ from metricforge.plan.plan import Plan
 from metricforge.plugin.registry import Registry
 from metricforge.study.classes import Classes
 from metricforge.study.columns import Columns
-from metricforge.study.feeds import Feed
 from metricforge.study.tracks import NAIVE, Binder, is_class_role
 
 

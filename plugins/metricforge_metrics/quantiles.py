@@ -72,8 +72,9 @@ def spread_result(
     top_share: Array, y_true: Array, bottom_share: Array = mf.need("bucket_share", bucket=1)
 ) -> Array:
     """The outcome of being long the top bucket and short the bottom one."""
-    position = top_share - bottom_share
-    return np.multiply(position, y_true, out=position)
+    position: Array = top_share - bottom_share
+    position *= y_true
+    return position
 
 
 @mf.daily

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from samples import assert_same, panel
 
@@ -39,3 +40,23 @@ def test_outcomes_come_from_prices_for_each_horizon():
 def test_outcomes_that_cannot_be_joined(change, message):
     with pytest.raises(mf.MetricForgeError, match=message):
         mf.evaluate(panel().drop(columns="y_true"), outcomes=change(panel()[[*KEYS, "y_true"]]))
+
+
+def test_timestamps_with_offsets_join_as_instants_and_keep_their_local_hour():
+    times = pd.date_range("2024-11-02 22:00", periods=9, freq="h", tz="America/New_York")
+    typed = pd.DataFrame({"date": times, "y_pred": 1.0, "y_true": np.arange(9.0)})  # 01:00 twice
+    written = typed.assign(date=times.astype(str)).drop(columns="y_true")
+    for zone in ("UTC", "Asia/Kolkata"):
+        outcomes = typed[["y_true"]].assign(date=times.tz_convert(zone).astype(str))
+        assert_same(
+            mf.evaluate(written, outcomes=outcomes, by="hour"), mf.evaluate(typed, by="hour")
+        )
+
+
+@pytest.mark.parametrize("aware", ["prices", "predictions"])
+def test_daily_prices_match_by_their_local_date(aware):
+    frame = panel().set_index(KEYS)
+    data = {"predictions": frame, "prices": (1 + frame["y_true"].unstack()).cumprod()}
+    expected = mf.evaluate(frame, prices=data["prices"])
+    data[aware] = data[aware].tz_localize("Asia/Tokyo", level=0)
+    assert_same(mf.evaluate(data["predictions"], prices=data["prices"]), expected)

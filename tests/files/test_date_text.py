@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from metricforge.errors import MetricForgeError
-from metricforge.files.date_text import has_offset, parse_dates
+from metricforge.files.date_text import parse_dates, utc_offsets
 
 
 def parse(*texts, date_format=None):
@@ -69,8 +69,10 @@ def test_format_that_does_not_fit(date_format):
 def test_offsets_may_change_with_daylight_saving():
     texts = ("2024-03-08 00:00:00-05:00", "2024-03-11 00:00:00-04:00")
     assert parse(*texts).tolist() == [datetime(2024, 3, 8), datetime(2024, 3, 11)]
-    assert has_offset(pa.array(texts))
-    assert not has_offset(pa.array(["2024-03-08", "03-08-2024", "2024-03-08 10:00"]))
+    spelled = ["9:30+0530", "9:30 GMT-03", "9:30 PM UTC", "9:30-00:30"]
+    minutes = utc_offsets(pa.array([*texts, *(f"2024-03-08 {time}" for time in spelled)]))
+    assert minutes.astype(int).tolist() == [-300, -240, 330, -180, 0, -30]
+    assert utc_offsets(pa.array(["2024-03-08", "03-08-2024", "2024-03-08 10:00"])) is None
 
 
 def test_two_spellings_of_one_instant_agree():
@@ -91,7 +93,6 @@ def test_two_spellings_of_one_instant_agree():
         (("era1", "week2"), "line 3: 'week2' is not named like"),
         (("9" * 19,), "too large"),
         (("2024-01-31 10:00Z", "2024-01-31 11:00"), "line 3.*has no UTC offset"),
-        (("2024-11-03 01:30-04:00", "2024-11-03 01:30-05:00"), "different instants"),
     ],
 )
 def test_refusals(texts, message):

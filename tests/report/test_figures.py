@@ -87,7 +87,7 @@ SHAPES: dict[str, tuple[Any, dict[str, Any], set[str], str]] = {
         OF_RETURNS - {"quantiles", "rolling_rank_ic"} | {"rolling_correlation"},
         "no date has two or more symbols",
     ),
-    "one date": (make_predictions(5, 1), {}, {"years", "quantiles", "alignment"}, "on 1 dates"),
+    "one date": (make_predictions(5, 1), {}, {"years", "quantiles", "alignment"}, "on 1 date"),
     "no predictions": (PANEL.assign(y_pred=np.nan), {}, {"years"}, "no scored rows"),
     "no scores": (
         LABELS,

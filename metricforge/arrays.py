@@ -1,5 +1,6 @@
 """Array helpers that the data layer and the engine share."""
 
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,16 @@ def read_only(values: Array) -> Array:
     view = values.view()
     view.flags.writeable = False
     return view
+
+
+def counting(count: int) -> Array:
+    """0, 1, 2 and so on. Read-only, since blocks share it."""
+    return _counting(count.bit_length())[:count] if count < 2**20 else np.arange(count)
+
+
+@cache
+def _counting(bits: int) -> Array:
+    return read_only(np.arange(2**bits))
 
 
 def pick(values: Array, index: Index) -> Array:

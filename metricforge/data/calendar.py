@@ -1,8 +1,10 @@
 """What dates mean: the periods they fall in, and how many make a year."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from metricforge.arrays import Array, renumber, run_bounds
+from metricforge.arrays import Array, is_sorted, renumber, run_bounds
 from metricforge.errors import MetricForgeError
 
 UNITS = ("year", "quarter", "month", "week", "weekday", "hour", "date")
@@ -23,31 +25,57 @@ def periods(dates: Array, unit: str) -> Array:
         )
     if unit == "hour":
         return dates.astype("M8[h]").view(np.int64) % 24
-    days = dates.astype("M8[D]").view(np.int64)
     if unit in ("week", "weekday"):
+        days = dates.astype("M8[D]").view(np.int64)
         weeks, weekdays = np.divmod(days + 3, 7)  # day 0 was a Thursday
         return weeks if unit == "week" else weekdays
-    bounds = run_bounds(days)  # finding a month is slow, so do it once a day
-    months = days[bounds[:-1]].view("M8[D]").astype("M8[M]").view(np.int64)
-    return np.repeat(months // {"year": 12, "quarter": 3, "month": 1}[unit], np.diff(bounds))
+    months = dates.astype("M8[M]").view(np.int64)
+    return months // {"year": 12, "quarter": 3, "month": 1}[unit]
 
 
-def joint_periods(dates: Array, units: tuple[str, ...]) -> Array:
-    """For each date, the position of the first date that shares its period in every unit."""
+@dataclass(frozen=True)
+class Periods:
+    """Run i covers the dates `bounds[i]:bounds[i + 1]`, whose period began on date `firsts[i]`."""
+
+    bounds: Array
+    firsts: Array
+
+    def take(self, dates: Array) -> Array:
+        if len(dates) < self.bounds[-1] // 8:
+            return self.firsts.take(self.bounds.searchsorted(dates, "right") - 1)
+        return np.repeat(self.firsts, np.diff(self.bounds)).take(dates)
+
+    def between(self, start: int, stop: int) -> "Periods":
+        """The runs within these dates, with their bounds counted from `start`."""
+        first, last = self.bounds.searchsorted([start, stop - 1], "right")
+        bounds = self.bounds[first - 1 : last + 1].clip(start, stop) - start
+        return Periods(bounds, self.firsts[first - 1 : last])
+
+
+def joint_periods(dates: Array, units: tuple[str, ...]) -> Periods:
+    """Dates that share their period in every unit are known by the first of them."""
     if "date" in units:
-        return np.arange(len(dates))
-    joint = np.zeros(len(dates), dtype=np.intp)
-    if not units or not len(dates):
-        return joint
+        return Periods(np.arange(len(dates) + 1), np.arange(len(dates)))
+    starts = _candidate_starts(dates, "h" if "hour" in units else "D") if units else np.arange(1)
+    joint = np.zeros(len(starts), dtype=np.intp)
     for unit in units:
-        numbers = periods(dates, unit)
+        numbers = periods(dates[starts], unit)
         numbers = numbers - numbers.min()
         width = int(numbers.max()) + 1
-        distinct, joint = renumber(joint * width + numbers, (int(joint.max()) + 1) * width)
-    starts = run_bounds(joint)[:-1]
-    first = np.full(len(distinct), len(dates))
-    np.minimum.at(first, joint[starts], starts)
-    return first.take(joint)
+        joint = renumber(joint * width + numbers, (int(joint.max()) + 1) * width)[1]
+    runs = run_bounds(joint)[:-1]
+    first = np.full(int(joint.max()) + 1, len(dates))
+    np.minimum.at(first, joint[runs], starts[runs])
+    return Periods(np.append(starts[runs], len(dates)), first.take(joint[runs]))
+
+
+def _candidate_starts(dates: Array, step: str) -> Array:
+    """Where a period may begin. Among dense timestamps, that is only with a day or an hour."""
+    if dates.dtype.kind == "M":
+        first, last = dates[[0, -1]].astype(f"M8[{step}]")
+        if 4 * int((last - first).astype(int)) < len(dates) and is_sorted(dates.view(np.int64)):
+            return np.unique(dates.searchsorted(np.arange(first, last + 1).astype(dates.dtype)))
+    return np.arange(len(dates))
 
 
 def period_names(dates: Array, unit: str, numbers: Array) -> list[str]:

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metricforge.arrays import Array, Index, is_sorted, run_bounds, stable_sort
-from metricforge.data.arrow import wall_clock
+from metricforge.arrays import Array, Index, bounds_of, is_sorted, run_bounds, stable_sort
+from metricforge.data.arrow import PIECE_ROWS, wall_clock
 from metricforge.data.calendar import date_names
 from metricforge.data.keys import (
     Labels,
     date_values,
-    missing_dates,
     ordered_dates,
     symbol_labels,
 )
 from metricforge.data.table import OFFENDERS_SHOWN, Table
 from metricforge.errors import MetricForgeError
+from metricforge.threads import all_threads, in_order
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Panel:
     def rows(self, first_date: int, stop_date: int) -> Index:
         """The table's rows for a range of dates."""
         span = slice(int(self.bounds[first_date]), int(self.bounds[stop_date]))
-        return span if self.order is None else self.order[span]
+        return span if self.order is None else self.order[span].astype(np.intp, copy=False)
 
     def repeated_keys(self, rows: Array, dates: Array) -> MetricForgeError:
         """The error for these rows, each of which has the key of an earlier one."""
@@ -67,26 +67,48 @@ def _in_given_order(table: Table, name: str) -> tuple[Array, Array, None] | None
     keys = column.values if column.codes is None else column.codes
     keys = keys.view(np.int64) if keys.dtype.kind in "Mm" else keys
     sample = keys[:: max(1, len(keys) // 64)]
-    if keys.dtype.kind == "O" or not is_sorted(sample):
+    if column.values.dtype.kind == "O" or not is_sorted(sample):
         return None
-    bounds = run_bounds(keys)
-    heads = column.take(bounds[:-1])
+    if (keys[1:100] > keys[:99][: len(keys) - 1]).all() and (keys[1:] > keys[:-1]).all():
+        bounds, heads = np.arange(len(keys) + 1), column  # one instrument
+    else:
+        bounds = run_bounds(keys)
+        heads = column.take(bounds[:-1])
     dates = heads.values if heads.codes is None else heads.values[heads.codes]
-    if (dates != dates).any() or (heads.codes is not None and heads.codes.min() < 0):
-        raise missing_dates(table, name)
-    dates = date_values(table, name, dates)
-    return (dates, bounds, None) if (dates[1:] > dates[:-1]).all() else None
+    rising = dates is column.values or (dates[1:] > dates[:-1]).all()
+    if not rising or dates[0] != dates[0] or (heads.codes is not None and heads.codes.min() < 0):
+        return None  # sorting also reports the missing dates
+    return date_values(table, name, dates), bounds, None
 
 
 def _sorted(table: Table, name: str, symbols: Labels | None) -> tuple[Array, Array, Array]:
     dates = ordered_dates(table, name)
     # Ordering symbols too makes a full panel a grid, which the engine reduces fastest.
     width = 1 if symbols is None else len(symbols.values)
-    keys = dates.codes.astype(np.int64)
+    cells = len(dates.values) * width
+    keys: Array = dates.codes.astype(np.int32 if cells < 2**31 else np.int64)
     if symbols is not None:
         keys *= width
         keys += symbols.codes
-    order, keys = stable_sort(keys, len(dates.values) * width)
-    edges = np.searchsorted(keys, (np.arange(len(dates.values)) * width).astype(keys.dtype))
-    used = np.diff(edges, append=len(keys)) > 0
-    return dates.values[used], np.append(edges[used], len(keys)), order
+    if cells <= min(2 * len(keys), 2**31 - 1) and (placed := _placed(keys, cells)) is not None:
+        taken = placed >= 0
+        sizes = taken.reshape(-1, width).sum(axis=1, dtype=np.int32)
+        order = placed if cells == len(keys) else placed[taken]
+    else:
+        order, keys = stable_sort(keys, cells)
+        edges = np.searchsorted(keys, (np.arange(len(dates.values)) * width).astype(keys.dtype))
+        sizes = np.diff(edges, append=len(keys))
+    return dates.values[sizes > 0], bounds_of(sizes[sizes > 0]), order
+
+
+def _placed(keys: Array, cells: int) -> Array | None:
+    """Each cell's row or -1, which on a fairly full grid beats sorting. None if keys repeat."""
+    rows = np.full(cells, -1, dtype=np.int32)
+
+    def place(start: int) -> None:
+        piece = keys[start : start + PIECE_ROWS]
+        rows[piece.astype(np.intp)] = np.arange(start, start + len(piece), dtype=np.int32)
+
+    for _ in in_order(place, range(0, len(keys), PIECE_ROWS), all_threads()):
+        pass
+    return rows if np.count_nonzero(rows >= 0) == len(keys) else None

@@ -79,6 +79,9 @@ class Batch:
 
     def _state(self, node: Node) -> State:
         if node.options["over"] is Level.DAILY:
+            if self.daily.parts.columns.get(node.args[0].number) == ():  # undefined throughout
+                nothing = Sample.of(node, [np.empty(0)] * len(node.args), None)
+                return states.start(node, Segments.of(np.zeros(self.size, np.intp)), nothing)
             return states.start(node, self.daily.groups, self.sample(node))
         if self.states.groups.singletons:
             return self.states[node.number]
@@ -110,7 +113,8 @@ class Batch:
     def days(self, node: Node) -> Array:
         """A daily node's values for each date of each group."""
         if node not in self._days:
-            values = self.daily[node.number][0].astype(np.float64, copy=False)
+            (values,) = self.daily[node.number] or (np.full(self.daily.size, np.nan),)
+            values = values.astype(np.float64, copy=False)
             if len(self._unscored_ends):
                 values = values.copy()
                 values[self._unscored_ends] = np.nan
@@ -168,7 +172,7 @@ class Resamples(Batch):
     def _state(self, node: Node) -> State:
         original = self._original
         if node.options["over"] is Level.DAILY:
-            each_date = Segments(np.arange(original.daily.size + 1))
+            each_date = Segments.each_alone(original.daily.size)
             parts = states.start(node, each_date, original.sample(node))
         else:
             parts = original.states[node.number]

@@ -29,8 +29,12 @@ class Block:
         self.data, self.number, self.relay = data, number, relay
         panel = data.panel
         self.first_date = first
-        self.dates = Segments(panel.bounds[first : stop + 1] - panel.bounds[first])
-        self.size = int(self.dates.bounds[-1])
+        self.size = int(panel.bounds[stop] - panel.bounds[first])
+        self.dates = (
+            Segments.each_alone(self.size)
+            if self.size == stop - first
+            else Segments(panel.bounds[first : stop + 1] - panel.bounds[first])
+        )
         self.table_rows = panel.rows(first, stop)
         symbols = panel.symbols
         self.symbols = symbols.take(self.table_rows) if symbols else np.zeros(self.size, np.int8)
@@ -117,21 +121,24 @@ class Block:
         return self._cuts[key, each_date]
 
     def _cut(self, key: RowKey, each_date: bool) -> Cut:
-        dates = slice(self.first_date, self.first_date + self.dates.size)
-        periods = np.arange(dates.start, dates.stop) if each_date else self.data.periods[key][dates]
-        if not key and each_date:
-            return Cut(self.dates, periods, np.zeros(len(periods), np.int8))
-        if not key:
-            runs = run_bounds(periods)
-            firsts = periods[runs[:-1]]
-            return Cut(Segments(self.dates.bounds[runs]), firsts, np.zeros(len(firsts), np.int8))
+        start, stop = self.first_date, self.first_date + self.dates.size
+        if each_date:
+            periods = np.arange(start, stop, dtype=np.int32)
+            if not key:
+                return Cut(self.dates, periods, np.zeros(len(periods), np.int8))
+        else:
+            runs = self.data.periods[key].between(start, stop)
+            if not key:
+                groups = Segments(self.dates.bounds[runs.bounds])
+                return Cut(groups, runs.firsts, np.zeros(groups.size, np.int8))
+            periods = np.repeat(runs.firsts, np.diff(runs.bounds))
         symbol = self.data.job.symbol
         codes = (
             self.symbols if key == (symbol,) else pick(self.data.group_codes[key], self.table_rows)
         )
         if each_date and symbol in key:
-            singles = Segments(np.arange(self.size + 1))
-            return Cut(singles, self.dates.spread(periods.astype(np.int32)), codes)
+            singles = Segments.each_alone(self.size)
+            return Cut(singles, self.dates.spread(periods), codes)
         low = periods.min()
         firsts, places = renumber(periods - low, int(periods.max() - low) + 1)
         if len(firsts) == 1 and key == (symbol,) and (width := self.width):

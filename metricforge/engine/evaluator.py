@@ -23,6 +23,7 @@ class Evaluator:
         self._live = live
         # Keyed by node and by whatever else its value depends on.
         self._known: dict[tuple[Node, Any], Any] = {}
+        self._peers: dict[RowKey, Array] = {}
 
     def inherit(self, other: "Evaluator") -> None:
         """Take over what the track before computed from columns that this one shares."""
@@ -78,12 +79,10 @@ class Evaluator:
         if node.live and self._live:
             return read_only(self._live.value(node, key).take(self._places_among_live()))
         match node.kind:
+            case "call" if node.level is Level.DAILY:
+                return self._daily(node, key)
             case "call":
-                args = [self.value(arg, key) for arg in node.args]
-                daily = node.level is Level.DAILY
-                return call(
-                    node, args, rows.block.cut(key, True).groups.size if daily else rows.size
-                )
+                return call(node, [self.value(arg, key) for arg in node.args], rows.size)
             case "input":
                 return rows.read(self.track.roles[node.options["role"]])
             case "constant":
@@ -100,6 +99,26 @@ class Evaluator:
             return read_only(rows.date_numbers(entry))
         values = self.value(node.args[0], key)
         return read_only(rows.look_back(values, node.options["steps"], entry))
+
+    def peers(self, key: RowKey) -> Array:
+        """Whether each date of each group has two or more rows, or a weight that stands for them."""
+        if key not in self._peers:
+            groups = self.rows.within(self.rows.block.cut(key, True).groups)
+            self._peers[key] = (
+                np.zeros(groups.size, bool) if groups.singletons else groups.sizes > 1
+            )
+            if self.rows.weights is not None:
+                self._peers[key] |= groups.sum(self.rows.weights) >= 2
+        return self._peers[key]
+
+    def _daily(self, node: Node, key: RowKey) -> Array:
+        size = self.rows.block.cut(key, True).groups.size
+        if node.skips_lone_symbols and not self.peers(key).any():
+            return np.broadcast_to(np.nan, size)
+        values: Array = call(node, [self.value(arg, key) for arg in node.args], size)
+        if node.compares_symbols and not self.peers(key).all():
+            return read_only(np.where(self.peers(key), values, np.nan))
+        return values
 
     def _places_among_live(self) -> Array:
         assert self._live is not None

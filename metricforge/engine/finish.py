@@ -40,7 +40,7 @@ def finish_view(layout: Layout, periods_per_year: float) -> Finished:
         with np.errstate(all="ignore"):
             batch = Batch(layout, groups, periods_per_year)
             if layout.size == 1:
-                _sort_side_by_side(batch)
+                _side_by_side(batch)
             values = done.values[:, groups] = batch.numbers(plan.outputs)
             done.scored[groups] = batch.value(plan.scored_rows)[0]
             done.live[groups] = batch.value(plan.live_rows)[0]
@@ -69,21 +69,26 @@ def _batches(layout: Layout) -> list[slice]:
     return [slice(*pair) for pair in pairwise(np.unique([0, *edges, layout.size]).tolist())]
 
 
-def _sort_side_by_side(batch: Batch) -> None:
-    """One large group is one batch, so its sorts, and what is made of each, share the threads."""
-    job = batch.layout.job
-    sorts = [n for n in job.plan.nodes if n.kind == "sorted" and n.options["over"] is Level.ROW]
-    if len(sorts) < 2 or batch.rows.size < BATCH_PARTS:
+def _side_by_side(batch: Batch) -> None:
+    """One large group is one batch, so there its costly nodes share the threads instead."""
+    job, kept = batch.layout.job, batch.layout.kept
+    if max(len(parts or ()) for parts in (kept.daily, kept.rows)) < BATCH_PARTS:
         return
+    nodes = job.plan.nodes
+    sums = [n for n in nodes if n.kind == "state" and n.options["over"] is Level.DAILY]
+    sorts = [n for n in nodes if n.kind == "sorted"]
+    ordered = [n for n in nodes if any(arg.kind == "series" for arg in n.args)]
 
-    def work(sort: Node) -> None:
+    def work(node: Node) -> None:
         with np.errstate(all="ignore"):
-            for node in job.plan.nodes:
-                if node.args == (sort,):
-                    batch.value(node)
-        batch.forget(sort)
+            batch.value(node)
+            if node.kind == "sorted":
+                for user in (n for n in nodes if n.args == (node,)):
+                    batch.value(user)
+                if all(n.args == (node,) for n in nodes if node in n.args):
+                    batch.forget(node)
 
-    for _ in in_order(work, sorts, job.threads):
+    for _ in in_order(work, sorts + ordered + sums, job.threads):
         pass
 
 

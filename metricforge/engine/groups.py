@@ -4,10 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from metricforge.arrays import Array, bounds_of
-
-# Narrower rows are not worth a BLAS call, and on wider ones OpenBLAS starts threads of its own.
-BLAS_WIDTHS = range(32, 10_001)
+from metricforge.arrays import Array, bounds_of, counting
 
 
 class Groups:
@@ -23,6 +20,11 @@ class Groups:
     @cached_property
     def sizes(self) -> Array:
         return np.bincount(self.codes, minlength=self.size)
+
+    @cached_property
+    def counts(self) -> Array:
+        """The sizes as float64, shared by every state that counts all rows."""
+        return np.broadcast_to(1.0, self.size) if self.singletons else self.sizes + 0.0
 
     def sum(self, values: Array) -> Array:
         """Each group's total, as float64."""
@@ -52,18 +54,22 @@ class Groups:
 class Segments(Groups):
     """Group g is the stretch `bounds[g]:bounds[g + 1]`, which may be empty."""
 
-    def __init__(self, bounds: Array) -> None:
+    def __init__(self, bounds: Array, sizes: Array | None = None) -> None:
         self.bounds = bounds
         self.starts = bounds[:-1]
         self.size = len(bounds) - 1
-        self.sizes = bounds[1:] - bounds[:-1]
-        self.shortest = int(self.sizes.min())
-        self.longest = int(self.sizes.max())
+        self.sizes = bounds[1:] - bounds[:-1] if sizes is None else sizes
+        distinct = self.sizes[:1] if self.sizes.strides == (0,) else self.sizes
+        self.shortest, self.longest = int(distinct.min()), int(distinct.max())
         self.singletons = self.shortest == self.longest == 1
 
     @classmethod
     def of(cls, sizes: Array) -> "Segments":
-        return cls(bounds_of(sizes))
+        return cls(bounds_of(sizes), sizes)
+
+    @classmethod
+    def each_alone(cls, count: int) -> "Segments":
+        return cls(counting(count + 1), np.broadcast_to(1, count))
 
     @cached_property
     def codes(self) -> Array:  # type: ignore[override]
@@ -87,12 +93,10 @@ class Segments(Groups):
         return self._reduce(np.add, values, 0, np.float64)
 
     def dot(self, first: Array, second: Array) -> Array:
-        if self.shortest != self.longest or self.longest not in BLAS_WIDTHS:
+        if self.shortest < max(self.longest, 16):
             return super().dot(first, second)
-        shape = (self.size, self.longest)
-        tables = (a.astype(np.float64, copy=False).reshape(shape) for a in (first, second))
-        totals: Array = np.vecdot(*tables)
-        return totals
+        # Not vecdot: on few rows it keeps the interpreter's lock, and BLAS starts its own threads.
+        return _products("ij,ij->i", first, second, self.size)
 
     def maximum(self, values: Array) -> Array:
         return values if self.singletons else self._reduce(np.fmax, values, np.nan, np.float64)
@@ -151,13 +155,16 @@ class Columns(Groups):
         return highest
 
     def dot(self, first: Array, second: Array) -> Array:
-        shape = (self.height, self.size)
-        tables = (a.astype(np.float64, copy=False).reshape(shape) for a in (first, second))
-        totals: Array = np.einsum("ij,ij->j", *tables)
-        return totals
+        return _products("ij,ij->j", first, second, self.height)
 
     def spread(self, per_group: Array) -> Array:
         return np.tile(per_group, self.height)
+
+
+def _products(subscripts: str, first: Array, second: Array, rows: int) -> Array:
+    tables = (a.astype(np.float64, copy=False).reshape(rows, -1) for a in (first, second))
+    totals: Array = np.einsum(subscripts, *tables)
+    return totals
 
 
 def _counter(most: int) -> type:

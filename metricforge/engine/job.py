@@ -11,7 +11,8 @@ from metricforge.arrays import Array
 from metricforge.files.source import Kind
 from metricforge.plan.plan import Plan
 
-BLOCK_ROWS = 100_000
+# Smaller blocks lose to threads handing over the interpreter's lock, larger ones to the cache.
+BLOCK_ROWS = 400_000
 
 # The columns whose values split a date's rows into groups. The overall view has none.
 RowKey: TypeAlias = tuple[str, ...]

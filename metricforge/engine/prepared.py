@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from metricforge.arrays import Array, renumber
-from metricforge.data.calendar import joint_periods
+from metricforge.data.calendar import Periods, joint_periods
 from metricforge.data.keys import Labels, group_labels
 from metricforge.data.labels import class_numbers, rows_labelled
 from metricforge.data.panel import Panel, build_panel
@@ -31,7 +31,7 @@ class Prepared:
     columns: dict[Binding, Column]
     group_codes: dict[RowKey, Array]
     groupings: dict[RowKey, Grouping]
-    periods: dict[RowKey, Array]  # for each date, the first date that shares its state
+    periods: dict[RowKey, Periods]  # the dates that share a state
 
 
 def select_model(job: Job, table: Table) -> Table:

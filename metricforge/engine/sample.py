@@ -58,7 +58,7 @@ class Sample:
 
     def count(self, groups: Groups) -> Array:
         counted = self.mask if self.weights is None else self._factor
-        return groups.sizes.astype(np.float64) if counted is None else groups.sum(counted)
+        return groups.counts if counted is None else groups.sum(counted)
 
     def total(self, groups: Groups) -> Array:
         """The weighted sum of the first operand."""

@@ -30,7 +30,7 @@ def scan(
     history = History() if history is None else history
     history.lead_with(panel.symbols.names if panel.symbols else [""])
     relay = Relay(history)
-    edges = _block_edges(panel.bounds, job.block_rows)
+    edges = _block_edges(panel.bounds, job.block_rows, job.threads)
 
     def work(number: int) -> BlockResult:
         try:
@@ -59,8 +59,10 @@ def scan(
     )
 
 
-def _block_edges(bounds: Array, block_rows: int) -> list[int]:
-    count = max(1, round(int(bounds[-1]) / block_rows))
+def _block_edges(bounds: Array, block_rows: int, threads: int) -> list[int]:
+    """Equally many blocks for each thread, unless that would make them very small."""
+    blocks = int(bounds[-1]) / block_rows
+    count = max(1, min(threads * max(1, round(blocks / threads)), int(4 * blocks)))
     edges: list[int] = np.searchsorted(bounds, np.arange(count + 1) * bounds[-1] // count).tolist()
     return list(dict.fromkeys(edges))
 
@@ -108,7 +110,9 @@ def _reduce(job: Job, evaluator: Evaluator, keys: list[RowKey]) -> None:
         for key in keys:
             if state in plan.group_states:
                 evaluator.state(state, key, block.cut(key, each_date=False))
-            if state in plan.daily_states:
+            if state in plan.daily_states and (
+                plan.daily_states[state] or evaluator.peers(key).any()
+            ):
                 evaluator.state(state, key, block.cut(key, each_date=True))
         evaluator.forget([state, *spent] if len(job.tracks) == 1 else [state], keys)
 
@@ -122,7 +126,7 @@ def _keep(plan: Plan, evaluator: Evaluator, key: RowKey) -> Kept:
         states = _with_rows(states, columns[plan.live_rows.number][0])
     if plan.daily_series:
         dated = rows.block.cut(key, each_date=True)
-        values: dict[int, State] = {n.number: (evaluator.value(n, key),) for n in plan.daily_series}
+        values = {n.number: _unless_undefined(evaluator.value(n, key)) for n in plan.daily_series}
         values[plan.scored_rows.number] = (evaluator.state(plan.scored_rows, key, dated)[0] > 0,)
         live = evaluator.state(plan.live_rows, key, dated)[0]
         daily = _with_rows(Parts(dated.date, dated.group, values), live)
@@ -133,6 +137,12 @@ def _keep(plan: Plan, evaluator: Evaluator, key: RowKey) -> Kept:
         date = groups.spread(cut.date.astype(np.int32))
         whole = Parts(date, groups.spread(cut.group.astype(np.int32 if key else np.int8)), values)
     return Kept(states, daily, whole)
+
+
+def _unless_undefined(values: Array) -> State:
+    """A series that is undefined throughout, like a rank IC by symbol, is not kept."""
+    distinct = values[:1] if values.strides == (0,) else values
+    return () if np.isnan(values[0]) and np.isnan(np.fmax.reduce(distinct)) else (values,)
 
 
 def _with_rows(parts: Parts, live: Array) -> Parts:

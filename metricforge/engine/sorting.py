@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from metricforge.arrays import Array, ranges, read_only, run_bounds
+from metricforge.arrays import Array, Index, counting, ranges, read_only
 from metricforge.engine.groups import Groups, Segments
 
 # Fractional weights that should meet exactly at a quantile miss it by their rounding.
@@ -22,13 +22,13 @@ class SortedRows:
         self,
         columns: Sequence[Array],
         order: Array,
-        ties: Array,
+        ties: Array | None,
         groups: Segments,
         weights: Array | None,
     ) -> None:
         self._columns = columns
         self.order = order  # where each row stands in `columns`
-        self._ties = ties  # the rows whose value equals the next row's
+        self._ties = ties  # whether each row's value equals the next row's; None if none does
         self.groups = groups
         self._weights = weights
 
@@ -54,13 +54,13 @@ class SortedRows:
 
     @property
     def has_ties(self) -> bool:
-        return len(self._ties) > 0
+        return self._ties is not None
 
     @cached_property
     def total(self) -> Array:
         """The weight of each group."""
         if self._weights is None:
-            return read_only(self.groups.sizes.astype(np.float64))
+            return read_only(self.groups.counts)
         return read_only(self.groups.sum(self._weights))
 
     def sum(self, values: Array) -> Array:
@@ -81,9 +81,13 @@ class SortedRows:
     @cached_property
     def span(self) -> tuple[Array, Array]:
         """For each row, the weight of the lower values, and of the equal ones, its own included."""
-        if not len(self._ties):
+        if self._ties is None:
             return self.before, self.weights
-        first, stop = _runs(self._ties)
+        if np.count_nonzero(self._ties) > len(self._ties) // 4:
+            runs = Segments(np.append(0, np.flatnonzero(~self._ties) + 1))
+            equal = runs.sizes + 0.0 if self._weights is None else runs.sum(self._weights)
+            return read_only(runs.spread(self.before[runs.starts])), read_only(runs.spread(equal))
+        first, stop = _runs(self._ties)  # few enough to patch
         rows, tied = ranges(first, stop), Segments.of(stop - first)
         lower, equal = self.before.copy(), self.weights.copy()
         lower[rows] = tied.spread(lower[first])
@@ -97,12 +101,12 @@ class SortedRows:
 
     def regrouped(self, rows: Array, groups: Segments, weights: Array | None) -> "SortedRows":
         """These rows, ascending within each new group, without sorting again."""
-        ties = self._ties
-        if len(ties):
+        ties = None
+        if self._ties is not None and len(rows):
             lower = self.span[0].take(rows)
-            same = np.append(lower[1:] == lower[:-1], False)
-            same[groups.bounds[1:] - 1] = False
-            ties = np.flatnonzero(same)
+            ties = np.append(lower[1:] == lower[:-1], False)
+            ties[groups.bounds[1:] - 1] = False
+            ties = ties if ties.any() else None
         return SortedRows(self._columns, self.order.take(rows), ties, groups, weights)
 
     def at(self, position: Array) -> Array:
@@ -126,15 +130,15 @@ class SortedRows:
         return middle
 
 
-def _sort_within(values: Array, groups: Groups) -> tuple[Array, Array]:
-    """The order by group and then value, and the positions whose value equals the next.
+def _sort_within(values: Array, groups: Groups) -> tuple[Array, Array | None]:
+    """The order by group and then value, and whether each row's value equals the next.
 
     Sorting integers is several times faster than `argsort`. So group, the value's leading bits and
     position share one integer, and the few rows that those bits cannot tell apart are mended after.
     """
     count = len(values)
     if count < 2 or (isinstance(groups, Segments) and groups.longest == 1):
-        return np.arange(count), np.arange(0)
+        return counting(count), None
     # Groups of one length are sorted as the rows of a table, and need no bits of their own.
     even = isinstance(groups, Segments) and groups.shortest == groups.longest >= 64
     position_bits = (count - 1).bit_length()
@@ -142,34 +146,47 @@ def _sort_within(values: Array, groups: Groups) -> tuple[Array, Array]:
     positions = (1 << position_bits) - 1
     keys = _ordered_bits(values, group_bits)
     keys &= 2**64 - 1 - positions
-    keys |= _counting(count)
+    keys |= counting(count).view(np.uint64)
     if group_bits:
         keys |= groups.spread(np.arange(groups.size, dtype=np.uint64) << 64 - group_bits)
     keys.reshape(groups.size if even else 1, -1).sort(axis=1)
     order = (keys & positions).view(np.intp)
     keys >>= position_bits
-    alike = keys[1:] == keys[:-1]
+    alike = np.zeros(count, dtype=bool)
+    np.equal(keys[1:], keys[:-1], out=alike[:-1])
     if even:
         alike[groups.shortest - 1 :: groups.shortest] = False
-    near = np.flatnonzero(alike)
-    if not len(near):
-        return order, near
-    this, following = values.take(order.take(near)), values.take(order[1:].take(near))
-    misplaced = np.flatnonzero(this > following)
+    return order, _mend(values, order, alike) if alike.any() else None
+
+
+def _mend(values: Array, order: Array, alike: Array) -> Array | None:
+    """Order each run of rows that looked alike by its whole values, and return the true ties."""
+    many = np.count_nonzero(alike) > len(alike) // 4
+    near: Index = slice(0, len(alike) - 1) if many else np.flatnonzero(alike)
+
+    def neighbours() -> tuple[Array, Array]:
+        if many:
+            ordered = values.take(order)
+            return ordered[:-1], ordered[1:]
+        return values.take(order[near]), values.take(order[1:][near])
+
+    this, following = neighbours()
+    misplaced = np.flatnonzero((this > following) & alike[near])
+    misplaced = misplaced if isinstance(near, slice) else near[misplaced]
     if len(misplaced):
-        first, stop = _runs(near)
-        mended = np.unique(np.searchsorted(first, near[misplaced], side="right") - 1)
+        first, stop = _runs(alike)
+        mended = np.unique(np.searchsorted(first, misplaced, side="right") - 1)
         rows, runs = ranges(first[mended], stop[mended]), Segments.of((stop - first)[mended])
         order[rows] = order[rows][np.lexsort((values.take(order[rows]), runs.codes))]
-        this, following = values.take(order.take(near)), values.take(order[1:].take(near))
-    tied = this == following
-    return order, near if tied.all() else near[tied]
+        this, following = neighbours()
+    alike[near] &= this == following
+    return alike if alike.any() else None
 
 
 def _runs(joined: Array) -> tuple[Array, Array]:
-    """Where each run of rows starts and stops, given the rows that are joined to the next."""
-    bounds = run_bounds(joined - np.arange(len(joined)))
-    return joined[bounds[:-1]], joined[bounds[1:] - 1] + 2
+    """Where each run of two or more rows starts and stops, given which are joined to the next."""
+    edges = np.flatnonzero(np.diff(joined, prepend=False))
+    return edges[::2], edges[1::2] + 1
 
 
 def _ordered_bits(values: Array, spare: int) -> Array:
@@ -189,10 +206,3 @@ def _ordered_bits(values: Array, spare: int) -> Array:
     elif used + spare < 64:
         keys <<= 64 - used - spare
     return keys
-
-
-def _counting(count: int) -> Array:
-    return _COUNTING[:count] if count <= len(_COUNTING) else np.arange(count, dtype=np.uint64)
-
-
-_COUNTING = read_only(np.arange(2**18, dtype=np.uint64))

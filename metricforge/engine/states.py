@@ -150,8 +150,6 @@ class Moments:
 
     def finish(self, node: Node, state: State) -> Array:
         count, centres, sums, products = _fields(state)
-        if node.options["what"] == "correlation" and not products[0].any():
-            return np.full(len(count), np.nan)
         rounding = DAILY_ROUNDING if node.args[0].options["over"] is Level.DAILY else 0.0
         spreads = []
         for centre, own, square in zip(centres, sums, products[::2], strict=True):

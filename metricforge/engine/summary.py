@@ -42,10 +42,14 @@ class Parts:
     def joined(pieces: Sequence["Parts"]) -> "Parts":
         if len(pieces) == 1:
             return pieces[0]
-        columns = {
-            n: tuple(map(np.concatenate, zip(*(p.columns[n] for p in pieces), strict=True)))
-            for n in pieces[0].columns
-        }
+
+        def column(number: int) -> State:
+            own = [piece.columns[number] for piece in pieces]
+            if any(own):  # a daily series is left out of the pieces where it is undefined
+                own = [o or (np.full(len(p), np.nan),) for o, p in zip(own, pieces, strict=True)]
+            return tuple(map(np.concatenate, zip(*own, strict=True)))
+
+        columns = {number: column(number) for number in pieces[0].columns}
         date = np.concatenate([piece.date for piece in pieces])
         return Parts(date, np.concatenate([piece.group for piece in pieces]), columns)
 

@@ -9,8 +9,8 @@ import numpy as np
 from metricforge.partitions.source import Part
 
 # Sizes are counted in the engine's blocks, 100,000 rows each by default.
-BATCH_BLOCKS = 10
-MOST_HELD_BLOCKS = 120
+BATCH_BLOCKS = 4
+MOST_HELD_BLOCKS = 32
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,7 @@ class Node:
     live: bool = False  # computed on live rows, not only on scored ones
     plugin: str | None = None  # whose function it is; None for the formula language
     any_shape: bool = False  # a statistic, whose value need not be an array
+    compares_symbols: bool = False  # a daily series that is undefined for a lone symbol
     undefined: str | None = None
     no_interval: str | None = None
     number: int = 0  # names the node across processes
@@ -58,6 +59,11 @@ class Node:
     depth: int = 0
     look_backs: int = 0  # how many `previous` nodes lie in a chain below, this one included
     cross_sectional: bool = False
+
+    @property
+    def skips_lone_symbols(self) -> bool:
+        """A look-back is never skipped, since later dates depend on it."""
+        return self.compares_symbols and not self.look_backs
 
 
 class Graph:

@@ -1,7 +1,7 @@
 """A resolved card: its metrics, and the nodes that they need."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from metricforge.errors import MetricForgeError, listing
 from metricforge.plan.graph import Level, Node, below
@@ -78,9 +78,21 @@ class Plan:
         return [state for state in self.reductions if state in finished]
 
     @cached_property
-    def daily_states(self) -> set[Node]:
-        """The states that daily series finish."""
-        return {n.args[0] for n in self.nodes if n.kind == "finish" and n.level is Level.DAILY}
+    def daily_states(self) -> dict[Node, bool]:
+        """The states that daily series finish, and whether a lone symbol needs each too."""
+        found: dict[Node, bool] = {}
+
+        @cache
+        def visit(node: Node, alone: bool) -> None:
+            alone = alone and not node.skips_lone_symbols
+            if node.kind == "state":
+                found[node] = found.get(node, False) or alone
+            for arg in node.args if node.level is Level.DAILY else ():
+                visit(arg, alone)
+
+        for series in self.daily_series:
+            visit(series, True)
+        return found
 
     @cached_property
     def spent_after(self) -> dict[Node, list[Node]]:

@@ -155,6 +155,7 @@ class Resolver:
         node = Node("call", level, label, tuple(args), definition.function, options, live)
         node.plugin, node.any_shape = plugin.name, definition.kind == "statistic"
         node.undefined, node.no_interval = definition.undefined, definition.no_interval
+        node.compares_symbols = definition.compares_symbols and level is Level.DAILY
         return self.graph.add(node)
 
     def _member(self, definition: Definition, member: str, scope: Scope) -> dict[str, Any]:

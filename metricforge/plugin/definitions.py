@@ -47,6 +47,7 @@ class Definition:
     undefined: str | None = None
     no_interval: str | None = None
     each: Family | None = None
+    compares_symbols: bool = False
 
     @property
     def description(self) -> str:
@@ -99,6 +100,7 @@ class Traits(TypedDict, total=False):
     undefined: str
     no_interval: str
     each: Family
+    compares_symbols: bool
 
 
 class _Decorator:

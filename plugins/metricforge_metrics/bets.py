@@ -74,4 +74,6 @@ def daily_result(
     stake: Array = mf.sum("abs(y_true)"),
 ) -> Array:
     """Each date's mean result; 0 on a date when every symbol abstains."""
-    return np.asarray(total * (np.abs(total) > CANCELLED * stake) / (bets + (bets == 0)))
+    clear = np.abs(total) > CANCELLED * stake
+    mean: Array = np.divide(total, bets, out=np.zeros(len(total)), where=clear)
+    return mean

@@ -68,8 +68,8 @@ def max_drawdown(daily_result: Array, horizon: int, *, compound: bool = False) -
     running = _running(daily_result, horizon, compound)
     peaks = np.maximum.accumulate(running, axis=1)
     np.maximum(peaks, float(compound), out=peaks)
-    falls = running / peaks - 1 if compound else running - peaks
-    return np.where(np.isnan(daily_result[:, 0]), np.nan, falls.min(axis=1))
+    deepest = (np.divide if compound else np.subtract)(running, peaks, out=peaks).min(axis=1)
+    return np.where(np.isnan(daily_result[:, 0]), np.nan, deepest - compound)
 
 
 @mf.metric(better="higher", undefined="there was no drawdown")

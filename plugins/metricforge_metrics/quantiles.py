@@ -39,21 +39,15 @@ def bucket_share(
     return own_and_higher - section.top(y_pred, share=higher / quantiles)
 
 
-@mf.daily
-def ranked_weight(weight: Array = mf.count(), rows: Array = mf.count(weighted=False)) -> Array:
-    """The weight of each date that has two or more rows, or a weight that stands for as many."""
-    return np.where((rows >= 2) | (weight >= 2), weight, np.nan)
-
-
-@mf.daily
+@mf.daily(compares_symbols=True)
 def daily_quantile_return(
-    ranked_weight: Array,
+    weight: Array = mf.count(),
     total: Array = mf.sum("bucket_share * y_true"),
     *,
     quantiles: Quantiles = 5,
 ) -> Array:
     """Each date's mean outcome in a bucket."""
-    return np.asarray(total * quantiles / ranked_weight)
+    return np.asarray(total * quantiles / weight)
 
 
 @mf.metric(unit="return", each=mf.Family("bucket", _buckets), undefined=ALONE)
@@ -77,12 +71,12 @@ def spread_result(
     return position
 
 
-@mf.daily
+@mf.daily(compares_symbols=True)
 def daily_quantile_spread(
-    ranked_weight: Array, total: Array = mf.sum("spread_result"), *, quantiles: Quantiles = 5
+    weight: Array = mf.count(), total: Array = mf.sum("spread_result"), *, quantiles: Quantiles = 5
 ) -> Array:
     """Each date's mean outcome in the top bucket less that in the bottom one."""
-    return np.asarray(total * quantiles / ranked_weight)
+    return np.asarray(total * quantiles / weight)
 
 
 @mf.metric(better="higher", unit="return", undefined=ALONE)
@@ -112,14 +106,13 @@ def top_k_share(section: Section, y_pred: Array, *, k: Annotated[int, Field(ge=1
     return section.top(y_pred, count=k)
 
 
-@mf.daily
+@mf.daily(compares_symbols=True)
 def daily_top_k_return(
-    ranked_weight: Array,
     total: Array = mf.sum("top_k_share * y_true"),
     held: Array = mf.sum("top_k_share"),
 ) -> Array:
     """Each date's mean outcome of the `k` highest predictions."""
-    return np.where(np.isnan(ranked_weight), np.nan, mf.ratio(total, held))
+    return mf.ratio(total, held)
 
 
 @mf.metric(better="higher", unit="return", undefined=ALONE)
@@ -141,16 +134,16 @@ def top_entry(
     return np.asarray(np.clip(top_share - held, 0, 1))
 
 
-@mf.daily
+@mf.daily(compares_symbols=True)
 def daily_quantile_turnover(
-    ranked_weight: Array,
+    weight: Array = mf.count(),
     new: Array = mf.sum("top_entry"),
     date: Array = mf.mean("date_number"),
     *,
     quantiles: Quantiles = 5,
 ) -> Array:
     """The share of the top bucket that is new on each date after the first."""
-    return np.where(date > 0, new * quantiles / ranked_weight, np.nan)
+    return np.where(date > 0, new * quantiles / weight, np.nan)
 
 
 @mf.metric(better="lower", bounds=(0, 1), undefined="it needs two dates with two or more symbols")

@@ -22,13 +22,13 @@ def rank_true(section: Section, y_true: Array) -> Array:
     return section.rank(y_true)
 
 
-@mf.daily
+@mf.daily(compares_symbols=True)
 def daily_ic(pearson: Array = mf.correlation("y_pred", "y_true")) -> Array:
     """Each date's Pearson correlation of predictions and outcomes."""
     return pearson
 
 
-@mf.daily
+@mf.daily(compares_symbols=True)
 def daily_rank_ic(spearman: Array = mf.correlation("rank_pred", "rank_true")) -> Array:
     """Each date's Spearman correlation of predictions and outcomes."""
     return spearman

@@ -117,7 +117,7 @@ def test_no_scheduler():
 
 def test_no_dask(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(mf.MetricForgeError, match=r"metricforge\[dask\]"), connect(""):
+    with pytest.raises(mf.MetricForgeError, match=r"\.\[dask\]"), connect(""):
         pass
 
 

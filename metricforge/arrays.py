@@ -1,5 +1,6 @@
 """Array helpers that the data layer and the engine share."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -29,7 +30,22 @@ def _counting(bits: int) -> Array:
 
 def pick(values: Array, index: Index) -> Array:
     """`values[index]` along the first axis, by the faster route for an array of positions."""
-    return values[index] if isinstance(index, slice) else values.take(index, axis=0)
+    if isinstance(index, slice):
+        return values[index]
+    if is_uniform(values):
+        return np.broadcast_to(values[:1], len(index))
+    return values.take(index, axis=0)
+
+
+def is_uniform(values: Array) -> bool:
+    """Whether it is one broadcast value, which takes no memory."""
+    return values.strides == (0,) and len(values) > 0
+
+
+def end_to_end(pieces: Sequence[Array]) -> Array:
+    if all(is_uniform(piece) and piece[0] == pieces[0][0] for piece in pieces):
+        return np.broadcast_to(pieces[0][0], sum(map(len, pieces)))
+    return np.concatenate(pieces)
 
 
 def has_nan(values: Array) -> bool:

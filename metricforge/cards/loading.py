@@ -114,6 +114,13 @@ class _Loader:
             for title in dict.fromkeys(titles)
             if titles.count(title) > 1
         ]
+        result.faults += [
+            f"{table}.{name}: {parent.source} has a metric of that name. Choose another."
+            for parent in parents
+            for table in ("primitives", "formulas")
+            for name in getattr(card, table).keys() & {entry.title for entry in parent.card.metrics}
+            if name not in getattr(parent.card, table)
+        ]
         own = {"metrics": titles, "formulas": card.formulas, "primitives": card.primitives}
         result.origins |= {f"{table}.{name}": source for table in own for name in own[table]}
         result.card = _merge([*(parent.card for parent in parents), card])

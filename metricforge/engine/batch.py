@@ -156,7 +156,7 @@ class Batch:
             index = np.flatnonzero(sample.mask)
             groups, columns = groups.subset(index), [column.take(index) for column in columns]
             weights = None if weights is None else weights.take(index)
-        return SortedRows.sort(columns, groups, weights)
+        return SortedRows(columns, groups, weights)
 
 
 class Resamples(Batch):

@@ -29,9 +29,7 @@ class Evaluator:
         """Take over what the track before computed from columns that this one shares."""
         if other.rows is not self.rows or other._live or self._live:
             return
-        roles, theirs = self.track.roles, other.track.roles
-        changed = {role for role in roles if roles[role] != theirs[role]}
-        changed |= {"horizon"} if self.track.horizon != other.track.horizon else set()
+        changed = self.track.differences(other.track)
         self._known = {
             key: value
             for key, value in other._known.items()
@@ -101,7 +99,7 @@ class Evaluator:
         return read_only(rows.look_back(values, node.options["steps"], entry))
 
     def peers(self, key: RowKey) -> Array:
-        """Whether each date of each group has two or more rows, or a weight that stands for them."""
+        """Whether each date of each group has two or more rows, or a weight of as many."""
         if key not in self._peers:
             groups = self.rows.within(self.rows.block.cut(key, True).groups)
             self._peers[key] = (

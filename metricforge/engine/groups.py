@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from metricforge.arrays import Array, bounds_of, counting
+from metricforge.arrays import Array, bounds_of, counting, is_uniform
 
 
 class Groups:
@@ -59,7 +59,7 @@ class Segments(Groups):
         self.starts = bounds[:-1]
         self.size = len(bounds) - 1
         self.sizes = bounds[1:] - bounds[:-1] if sizes is None else sizes
-        distinct = self.sizes[:1] if self.sizes.strides == (0,) else self.sizes
+        distinct = self.sizes[:1] if is_uniform(self.sizes) else self.sizes
         self.shortest, self.longest = int(distinct.min()), int(distinct.max())
         self.singletons = self.shortest == self.longest == 1
 

@@ -12,7 +12,7 @@ from metricforge.files.source import Kind
 from metricforge.plan.plan import Plan
 
 # Smaller blocks lose to threads handing over the interpreter's lock, larger ones to the cache.
-BLOCK_ROWS = 400_000
+BLOCK_ROWS = 250_000
 
 # The columns whose values split a date's rows into groups. The overall view has none.
 RowKey: TypeAlias = tuple[str, ...]
@@ -68,6 +68,11 @@ class Track:
     horizon: int = 1
     absent: dict[str, str] = field(default_factory=dict)  # roles with no values, and why
     overall_only: bool = False
+
+    def differences(self, other: "Track") -> set[str]:
+        """The inputs that are not the same in both."""
+        changed = {role for role, binding in self.roles.items() if binding != other.roles[role]}
+        return changed | ({"horizon"} if self.horizon != other.horizon else set())
 
 
 @dataclass(frozen=True)

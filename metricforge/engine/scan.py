@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from metricforge.arrays import Array
+from metricforge.arrays import Array, is_uniform
 from metricforge.data.table import Table
 from metricforge.engine.block import Block
 from metricforge.engine.evaluator import Evaluator
@@ -95,7 +95,8 @@ def _scan_block(block: Block) -> BlockResult:
         if before is not None:
             evaluator.inherit(before)
         before = evaluator
-        _reduce(job, evaluator, job.keys_of(track))
+        following = job.tracks[number + 1 : number + 2]
+        _reduce(job, evaluator, track.differences(*following) if following else None)
         for key in job.keys_of(track):
             kept[number, key] = _keep(job.plan, evaluator, key)
         extents[number] = block.extents.get(track.prediction, np.nan)
@@ -103,9 +104,12 @@ def _scan_block(block: Block) -> BlockResult:
     return kept, extents, block.size
 
 
-def _reduce(job: Job, evaluator: Evaluator, keys: list[RowKey]) -> None:
-    """Each reduction for every view, while its operands are still in cache."""
-    plan, block = job.plan, evaluator.rows.block
+def _reduce(job: Job, evaluator: Evaluator, changing: set[str] | None) -> None:
+    """Each reduction for every view, while its operands are still in cache.
+
+    What needs none of the `changing` inputs is kept for the next track, if there is one.
+    """
+    plan, block, keys = job.plan, evaluator.rows.block, job.keys_of(evaluator.track)
     for state, spent in plan.spent_after.items():
         for key in keys:
             if state in plan.group_states:
@@ -114,7 +118,8 @@ def _reduce(job: Job, evaluator: Evaluator, keys: list[RowKey]) -> None:
                 plan.daily_states[state] or evaluator.peers(key).any()
             ):
                 evaluator.state(state, key, block.cut(key, each_date=True))
-        evaluator.forget([state, *spent] if len(job.tracks) == 1 else [state], keys)
+        done = [n for n in spent if changing is None or n.inputs & changing or n.kind == "section"]
+        evaluator.forget([state, *done], keys)
 
 
 def _keep(plan: Plan, evaluator: Evaluator, key: RowKey) -> Kept:
@@ -141,7 +146,7 @@ def _keep(plan: Plan, evaluator: Evaluator, key: RowKey) -> Kept:
 
 def _unless_undefined(values: Array) -> State:
     """A series that is undefined throughout, like a rank IC by symbol, is not kept."""
-    distinct = values[:1] if values.strides == (0,) else values
+    distinct = values[:1] if is_uniform(values) else values
     return () if np.isnan(values[0]) and np.isnan(np.fmax.reduce(distinct)) else (values,)
 
 

@@ -89,7 +89,7 @@ class Section:
                 return known
         sample = self._sample(values) if has_nan(values) else Sample([values], None, self._weights)
         groups, (kept,), weights = sample.kept(self._groups)
-        rows = SortedRows.sort([kept], groups, weights)
+        rows = SortedRows([kept], groups, weights)
         places = rows.order if sample.mask is None else np.flatnonzero(sample.mask).take(rows.order)
 
         def unsorted(ordered: Array) -> Array:

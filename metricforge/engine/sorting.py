@@ -21,23 +21,42 @@ class SortedRows:
     def __init__(
         self,
         columns: Sequence[Array],
-        order: Array,
-        ties: Array | None,
-        groups: Segments,
+        groups: Groups,
         weights: Array | None,
+        arrangement: tuple[Array, Array | None] | None = None,
     ) -> None:
-        self._columns = columns
-        self.order = order  # where each row stands in `columns`
-        self._ties = ties  # whether each row's value equals the next row's; None if none does
-        self.groups = groups
-        self._weights = weights
+        """Sorts by the first column, which holds no NaN, once something asks for the order.
 
-    @classmethod
-    def sort(cls, columns: Sequence[Array], groups: Groups, weights: Array | None) -> "SortedRows":
-        """Sorts by the first column, which holds no NaN."""
-        order, ties = _sort_within(columns[0].astype(np.float64, copy=False), groups)
-        segments = groups if isinstance(groups, Segments) else Segments.of(groups.sizes)
-        return cls(columns, order, ties, segments, None if weights is None else weights.take(order))
+        Rows that are already sorted bring their `arrangement`, and weights in that order.
+        """
+        self._columns, self._unsorted = columns, (groups, weights)
+        self.groups = groups if isinstance(groups, Segments) else Segments.of(groups.sizes)
+        self._weighted, self._arrangement = weights is not None, arrangement
+        self._sorted_weights = None if arrangement is None else weights
+
+    def _arranged(self) -> tuple[Array, Array | None]:
+        if self._arrangement is None:
+            groups, weights = self._unsorted
+            order, ties = _sort_within(self._columns[0].astype(np.float64, copy=False), groups)
+            self._sorted_weights = None if weights is None else weights.take(order)
+            self._arrangement = order, ties
+        return self._arrangement
+
+    @property
+    def order(self) -> Array:
+        """Where each row stands in the columns."""
+        return self._arranged()[0]
+
+    @property
+    def _ties(self) -> Array | None:
+        """Whether each row's value equals the next row's; None if none does."""
+        return self._arranged()[1]
+
+    @property
+    def _weights(self) -> Array | None:
+        if self._weighted:
+            self._arranged()
+        return self._sorted_weights
 
     @cached_property
     def values(self) -> Array:
@@ -107,11 +126,20 @@ class SortedRows:
             ties = np.append(lower[1:] == lower[:-1], False)
             ties[groups.bounds[1:] - 1] = False
             ties = ties if ties.any() else None
-        return SortedRows(self._columns, self.order.take(rows), ties, groups, weights)
+        return SortedRows(self._columns, groups, weights, (self.order.take(rows), ties))
+
+    @cached_property
+    def _selected(self) -> Array:
+        return self._columns[0].astype(np.float64)
 
     def at(self, position: Array) -> Array:
         """Each group's value at a position on the line from 0 to its total weight."""
         groups = self.groups
+        if self._arrangement is None and not self._weighted and groups.size == 1 < groups.longest:
+            # One value of one group needs no sort. The selection is kept, so a neighbour is cheap.
+            place = int(np.clip(np.nan_to_num(position[0]), 0, groups.longest - 1))
+            self._selected.partition(place)
+            return self._selected[[place]]
         if self._weights is None:
             steps = np.floor(position)
         else:

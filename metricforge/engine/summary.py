@@ -1,11 +1,11 @@
 """What a scan keeps of the rows. Summaries of consecutive stretches of dates merge into one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from metricforge.arrays import Array, Index, bounds_of, pick, renumber
+from metricforge.arrays import Array, Index, bounds_of, end_to_end, pick, renumber
 from metricforge.data.calendar import joint_periods
 from metricforge.data.keys import Labels
 from metricforge.engine import states
@@ -40,16 +40,17 @@ class Parts:
 
     @staticmethod
     def joined(pieces: Sequence["Parts"]) -> "Parts":
+        """The pieces are emptied column by column, so that they are never held twice."""
         if len(pieces) == 1:
             return pieces[0]
 
         def column(number: int) -> State:
-            own = [piece.columns[number] for piece in pieces]
+            own = [piece.columns.pop(number) for piece in pieces]
             if any(own):  # a daily series is left out of the pieces where it is undefined
                 own = [o or (np.full(len(p), np.nan),) for o, p in zip(own, pieces, strict=True)]
-            return tuple(map(np.concatenate, zip(*own, strict=True)))
+            return tuple(map(end_to_end, zip(*own, strict=True)))
 
-        columns = {number: column(number) for number in pieces[0].columns}
+        columns = {number: column(number) for number in list(pieces[0].columns)}
         date = np.concatenate([piece.date for piece in pieces])
         return Parts(date, np.concatenate([piece.group for piece in pieces]), columns)
 
@@ -73,9 +74,9 @@ class Gatherer:
         self._rows: list[Parts] = []
 
     def add(self, kept: Kept) -> None:
-        self._states.append(kept.states)
-        self._daily += [] if kept.daily is None else [kept.daily]
-        self._rows += [] if kept.rows is None else [kept.rows]
+        tables = (self._states, self._daily, self._rows)
+        for pieces, parts in zip(tables, (kept.states, kept.daily, kept.rows), strict=True):
+            pieces += [] if parts is None else [replace(parts, columns=dict(parts.columns))]
         due = self._merges and len(self._states) % 16 == 0
         if due and sum(map(len, self._states)) > 2 * len(self._states[0]):
             self._states = [self._merged()]

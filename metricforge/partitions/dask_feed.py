@@ -27,7 +27,7 @@ from metricforge.partitions.stretches import (
 from metricforge.partitions.survey import DatedReader
 from metricforge.partitions.tails import tail_jobs
 
-SHUFFLED_BLOCKS = 10
+SHUFFLED_BLOCKS = 16
 ENOUGH_TASKS, MOST_STRETCHES_A_TASK = 16, 8
 
 # A task's rows: batches to read and their stretches, or tables that the shuffle made.

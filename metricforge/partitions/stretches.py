@@ -10,7 +10,7 @@ from metricforge.partitions.source import Part
 
 # Sizes are counted in the engine's blocks, 100,000 rows each by default.
 BATCH_BLOCKS = 4
-MOST_HELD_BLOCKS = 32
+MOST_HELD_BLOCKS = 48
 
 
 @dataclass(frozen=True)

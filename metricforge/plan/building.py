@@ -1,6 +1,6 @@
 """Resolving a card into a plan, and finding all of its faults on the way."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -107,8 +107,8 @@ class _Builder:
 
     def _expand(self, entry: Entry) -> Iterator[tuple[MetricInfo, Node]]:
         name, member = split_member(entry.use)
-        if entry.name and entry.name != entry.use:
-            self._check_own_name(entry.name, in_formulas=False)
+        if entry.name != entry.use and entry.name in (*self._card.primitives, *inputs.NAMES):
+            raise MetricForgeError(f"the name {entry.name!r} is already taken. Choose another.")
         members: list[str | None] = [None]
         if name in self._card.formulas:
             formula = self._card.formulas[name]
@@ -140,14 +140,11 @@ class _Builder:
         sections = [s for s, under in self._card.sections.items() if set(names) & set(under)]
         return replace(info, format=[*formats, info.format][0], section=["", *sections][-1])
 
-    def _check_own_name(self, name: str, in_formulas: bool = True) -> None:
-        if in_formulas and not name.isidentifier():
+    def _check_own_name(self, name: str) -> None:
+        """It may hide a plugin's name, so that a new plugin or release cannot break a card."""
+        if not name.isidentifier():
             raise MetricForgeError("a name has letters, digits and underscores only.")
-        if name in self._registry.definitions:
-            plugin = self._registry.definition(name)[1]
-            raise MetricForgeError(f"this card and the {plugin} both define {name!r}. Rename it.")
-        tables: list[Container[str]] = [self._card.primitives, self._card.formulas, inputs.NAMES]
-        if sum(name in table for table in tables) > in_formulas:
+        if name in inputs.NAMES or (name in self._card.primitives and name in self._card.formulas):
             raise MetricForgeError(f"the name {name!r} is already taken. Choose another.")
 
     def _check_options(self, options: dict[str, object], nodes: list[Node], owner: str) -> None:

@@ -45,7 +45,7 @@ class Resolver:
         self._compiler = Compiler(self)
         self._entries = {entry.title: entry for entry in card.metrics}
         self._built: dict[tuple[Any, ...], Node] = {}
-        self._chain: list[str] = []
+        self._chain: list[tuple[str, bool]] = []  # each name, and whether it is the card's own
         self._depth = 0
 
     @property
@@ -96,7 +96,7 @@ class Resolver:
         if own or name in self._registry.definitions:
             key = (name, member, own, repr(scope.options), scope.live)
             if key not in self._built:
-                with self._visiting(name):
+                with self._visiting(name, own):
                     build = self._own if own else self._definition
                     self._built[key] = build(name, scope, member)
             return self._built[key]
@@ -107,18 +107,24 @@ class Resolver:
             return self.column(name)
         known = [*self._registry.definitions, *inputs.NAMES, *self._entries, *self._card.primitives]
         known = [other for other in known if other != name]
-        path = f" (needed by {' -> '.join(self._chain)})" if not scope.on_card else ""
+        path = (
+            f" (needed by {' -> '.join(step for step, _ in self._chain)})"
+            if not scope.on_card
+            else ""
+        )
         hint = f" If it is a column of the data, write column({name!r})." if in_rows else ""
         raise MetricForgeError(
             f"unknown name {name!r:.80}{path}.{suggest(name, known)}{hint}{self._registry.broken()}"
         )
 
     @contextmanager
-    def _visiting(self, name: str) -> Iterator[None]:
-        if name in self._chain:
-            loop = " -> ".join([*self._chain[self._chain.index(name) :], name])
-            raise MetricForgeError(f"these depend on each other in a cycle: {loop}.")
-        self._chain.append(name)
+    def _visiting(self, name: str, own: bool) -> Iterator[None]:
+        if (name, own) in self._chain:
+            loop = [step for step, _ in self._chain[self._chain.index((name, own)) :]]
+            raise MetricForgeError(
+                f"these depend on each other in a cycle: {' -> '.join([*loop, name])}."
+            )
+        self._chain.append((name, own))
         try:
             yield
         finally:

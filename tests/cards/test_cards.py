@@ -93,6 +93,11 @@ def test_extending_by_relative_path_overrides_and_restores(here):
     assert len(result.gates) == 1
 
 
+def test_a_cards_own_name_hides_a_plugins_from_the_card_alone():
+    card = mf.Scorecard(primitives={"result": "1"}, formulas={"f1": "mean(result) + edge"})
+    assert mf.evaluate(panel(), card)["f1"] == 1 + mf.evaluate(panel())["edge"]
+
+
 def test_arguments_win_over_a_cards_defaults():
     card = mf.Scorecard(metrics=["sharpe"], y_pred="alpha", by="symbol", horizon=4)
     frame = panel().assign(alpha=lambda f: -f["y_pred"])
@@ -185,7 +190,7 @@ def test_all_faults_are_reported_together_before_data_is_read(here):
         ("name = 'empty'", "has none"),
         ("format_version = 2\nextends = 'core'", "newer than this metricforge"),
         ("metrics = ['edge', 'edge']", "listed twice"),
-        ("formulas.edge = '1'", "plugin 'builtin'.*both define 'edge'"),
+        ("extends = 'core'\nformulas.edge = '1'", "formulas.edge: The card core has a metric"),
         ("metrics = [{ use = 'net_edge', cost = 'cheap' }]", "cost = 'cheap'"),
         ("metrics = [{ use = 'quantile_return', quantiles = 10_000_000 }]", "quantiles = "),
         ("metrics = ['quantile_return[6]']", "no member '6'"),

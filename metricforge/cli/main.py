@@ -27,6 +27,11 @@ class _Commands(click.Group):
             text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(error))
             click.echo(f"Error: {text}", err=True)
             ctx.exit(BAD_INPUT)
+        except MemoryError:
+            click.echo(
+                "Error: Out of memory. See docs/large-data.md for what each card needs.", err=True
+            )
+            ctx.exit(BAD_INPUT)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)

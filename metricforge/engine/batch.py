@@ -34,11 +34,21 @@ class Stretch:
 
 
 class Batch:
-    def __init__(self, layout: Layout, groups: Index, periods_per_year: float) -> None:
+    """`merged` has the states of all the view's groups, where those are already known."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        groups: Index,
+        periods_per_year: float,
+        merged: dict[Node, State] | None = None,
+    ) -> None:
         self.layout, self.chosen, self.periods_per_year = layout, groups, periods_per_year
-        self.states = Stretch(layout, layout.kept.states, groups)
-        self.size = self.states.groups.size
-        self._known: dict[Node, Any] = {}
+        self.size = len(range(layout.size)[groups] if isinstance(groups, slice) else groups)
+        self._known: dict[Node, Any] = {
+            node: tuple(pick(array, groups) for array in state)
+            for node, state in (merged or {}).items()
+        }
         self._days: dict[Node, Array] = {}
 
     def value(self, node: Node) -> Any:
@@ -77,6 +87,12 @@ class Batch:
                 return self.layout.track.horizon
         return node.options["value"]
 
+    def parts(self, node: Node) -> State:
+        """A state before merging; over a daily series, one for each date."""
+        if node.options["over"] is Level.DAILY:
+            return states.start(node, Segments.each_alone(self.daily.size), self.sample(node))
+        return self.states[node.number]
+
     def _state(self, node: Node) -> State:
         if node.options["over"] is Level.DAILY:
             if self.daily.parts.columns.get(node.args[0].number) == ():  # undefined throughout
@@ -86,6 +102,10 @@ class Batch:
         if self.states.groups.singletons:
             return self.states[node.number]
         return states.merge(node, Once(self.states.groups), self.states[node.number])
+
+    @cached_property
+    def states(self) -> Stretch:
+        return Stretch(self.layout, self.layout.kept.states, self.chosen)
 
     @cached_property
     def daily(self) -> Stretch:
@@ -170,13 +190,7 @@ class Resamples(Batch):
         self._known = {}
 
     def _state(self, node: Node) -> State:
-        original = self._original
-        if node.options["over"] is Level.DAILY:
-            each_date = Segments.each_alone(original.daily.size)
-            parts = states.start(node, each_date, original.sample(node))
-        else:
-            parts = original.states[node.number]
-        return states.merge(node, self._merger, parts)
+        return states.merge(node, self._merger, self._original.parts(node))
 
     def _series(self, node: Node) -> Array:
         table = self._original._series(node).take(self._draws.picks(), axis=1)

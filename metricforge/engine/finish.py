@@ -6,7 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from metricforge.arrays import Array
+from metricforge.engine import states
 from metricforge.engine.batch import Batch
+from metricforge.engine.states import State
 from metricforge.engine.views import Layout
 from metricforge.plan.graph import Level, Node, below
 from metricforge.threads import in_order
@@ -36,9 +38,11 @@ def finish_view(layout: Layout, periods_per_year: float) -> Finished:
     counts = np.zeros((2, layout.size), dtype=np.int64)
     done = Finished(np.empty(shape), counts[0], counts[1], np.zeros(shape, np.int16), texts)
 
+    merged = _window_states(layout) if layout.view.window and layout.size else {}
+
     def work(groups: slice) -> None:
         with np.errstate(all="ignore"):
-            batch = Batch(layout, groups, periods_per_year)
+            batch = Batch(layout, groups, periods_per_year, merged)
             if layout.size == 1:
                 _side_by_side(batch)
             values = done.values[:, groups] = batch.numbers(plan.outputs)
@@ -51,19 +55,41 @@ def finish_view(layout: Layout, periods_per_year: float) -> Finished:
                 notes[unexplained & applies] = texts.index(text)
                 unexplained &= ~applies
 
-    for _ in in_order(work, _batches(layout), layout.job.threads):
+    for _ in in_order(work, _batches(layout, merged), layout.job.threads):
         pass
     return done
 
 
-def _batches(layout: Layout) -> list[slice]:
+def _window_states(layout: Layout) -> dict[Node, State]:
+    """Rolling windows overlap, so their states are merged for all windows at once."""
+    plan, daily, window = layout.job.plan, layout.kept.daily, layout.view.window
+    assert window is not None
+    nodes = plan.group_states
+    # Each window trims its own unscored ends from a daily series, so then they share nothing.
+    if daily is not None and daily.columns[plan.scored_rows.number][0].all():
+        nodes = [n for n in plan.nodes if n.kind == "state" and n.options["over"] is Level.DAILY]
+        nodes += plan.group_states
+    whole = Batch(layout.everything(), slice(None), np.nan)
+    with np.errstate(all="ignore"):
+        return {node: states.slide(node, whole.parts(node), window) for node in nodes}
+
+
+def _batches(layout: Layout, merged: dict[Node, State]) -> list[slice]:
+    """Runs of groups that gather about as many parts as fit in cache."""
     if not layout.size:
         return []
-    kept = layout.kept
-    tables = [parts for parts in (kept.states, kept.daily, kept.rows) if parts is not None]
-    costs = np.maximum.reduce([layout.members(parts).sizes for parts in tables])
-    if kept.daily is not None:  # a short series is padded to the longest in its batch
-        costs = np.maximum(costs, layout.members(kept.daily).sizes.max() // 16)
+    kept, plan = layout.kept, layout.job.plan
+    gathering = [
+        n for n in plan.nodes if n.kind in ("state", "series", "sorted") and n not in merged
+    ]
+    tables = [] if merged else [kept.states]
+    tables += [] if kept.rows is None else [kept.rows]
+    costs = np.zeros(layout.size, dtype=np.intp)
+    if kept.daily is not None and any(a.level is Level.DAILY for n in gathering for a in n.args):
+        tables.append(kept.daily)
+        costs += layout.members(kept.daily).sizes.max() // 16  # a series is padded to the longest
+    for parts in tables:
+        costs = np.maximum(costs, layout.members(parts).sizes)
     totals = np.cumsum(costs + 4)
     edges = np.searchsorted(totals, np.arange(BATCH_PARTS, totals[-1], BATCH_PARTS), "right")
     return [slice(*pair) for pair in pairwise(np.unique([0, *edges, layout.size]).tolist())]

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from metricforge.arrays import Array, has_nan
-from metricforge.engine.groups import Groups
+from metricforge.engine.groups import Columns, Groups
 from metricforge.engine.sample import Sample
 from metricforge.errors import MetricForgeError
 from metricforge.plan.graph import Level, Node
@@ -204,3 +204,20 @@ def finish(node: Node, state: State) -> Array:
     """`node` is the finish; its one arg is the state."""
     value: Array = _KINDS[node.args[0].options["state"]].finish(node, state)
     return value
+
+
+def slide(node: Node, state: State, window: int) -> State:
+    """The state of every run of `window` parts. Doubling takes log(window) merges, not `window`."""
+
+    def with_next(first: State, offset: int, second: State) -> State:
+        count = len(second[0]) - offset
+        pairs = zip(first, second, strict=True)
+        both = tuple(np.concatenate([a[:count], b[offset:]]) for a, b in pairs)
+        return merge(node, Once(Columns(2, count)), both)
+
+    runs, length = state, 1
+    for digit in f"{window:b}"[1:]:
+        runs, length = with_next(runs, length, runs), 2 * length
+        if digit == "1":
+            runs, length = with_next(runs, length, state), length + 1
+    return runs

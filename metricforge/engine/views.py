@@ -8,7 +8,7 @@ import numpy as np
 from metricforge.arrays import Array, Index, is_sorted, pick, ranges, renumber, stable_sort
 from metricforge.data import calendar
 from metricforge.engine.groups import Segments
-from metricforge.engine.job import Job, View
+from metricforge.engine.job import OVERALL, Job, View
 from metricforge.engine.summary import Kept, Parts, Summary
 from metricforge.errors import MetricForgeError
 
@@ -43,9 +43,13 @@ class Layout:
 
     def __init__(self, job: Job, summary: Summary, track: int, view: View) -> None:
         self.job, self.summary, self.view = job, summary, view
-        self.track = job.tracks[track]
+        self._track_number, self.track = track, job.tracks[track]
         self.kept: Kept = summary.kept[track, view.columns]
         self._members: dict[int, Members] = {}
+
+    def everything(self) -> "Layout":
+        """The same track as one group."""
+        return Everything(self.job, self.summary, self._track_number, OVERALL)
 
     def members(self, parts: Parts) -> Members:
         if id(parts) not in self._members:

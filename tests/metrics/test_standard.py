@@ -52,6 +52,17 @@ def test_every_window_matches_the_reference():
         assert values(result, "rolling", name) == close(reference.standard(rows))
 
 
+@pytest.mark.parametrize("window", [8, 13, 31, 60])
+def test_windows_of_any_length_equal_their_rows_alone(window):
+    frame, card = messy().dropna(), ["edge", "correlation", "sharpe", "rank_icir", "win_dates"]
+    dates = frame["date"].unique()
+    table = mf.evaluate(frame, card, rolling=window).table("rolling")
+    assert table.shape[1] == max(0, len(dates) - window + 1)
+    for first in range(0, table.shape[1], 9):
+        alone = mf.evaluate(frame[frame["date"].isin(dates[first : first + window])], card)
+        assert table.iloc[:, first].to_dict() == close(values(alone))
+
+
 def test_core_is_the_first_eleven():
     assert list(mf.evaluate(panel(), "core")) == list(mf.evaluate(panel()))[:11]
 

@@ -2,16 +2,18 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field
 
 from metricforge.cards.loading import LoadedCard, load_card
+from metricforge.cards.scorecard import Scorecard
 from metricforge.cards.settings import Settings, Strict
 from metricforge.data.loose import gather
 from metricforge.data.table import Source
 from metricforge.engine.job import BLOCK_ROWS
-from metricforge.errors import MetricForgeError
+from metricforge.errors import MetricForgeError, suggest
 from metricforge.files.source import ReadOptions
 from metricforge.plugin.definitions import definition_of
 from metricforge.plugin.registry import Registry, load_registry
@@ -62,6 +64,7 @@ def evaluate(
     threads: int | None = None,
     block_rows: int = BLOCK_ROWS,
     client: Any = None,
+    **card_options: Any,
 ) -> Result:
     """Score predictions against outcomes.
 
@@ -86,12 +89,15 @@ def evaluate(
         date_format, decimal, sheet: Settle a file that could be read in two ways.
         plugins: Extra plugins: modules, `.py` files or tagged functions.
         threads, block_rows, client: CPU threads (all), rows in a block, and a Dask client.
+        card_options: Options of the card's metrics, such as `cost=0.0005`.
     """
     given = {name: value for name, value in locals().items() if name in Settings.model_fields}
     if card is None:
         of_classes = returns is None and any(v is not None for v in (classes, proba, band))
         card = "classification" if of_classes else "standard"
     registry, loaded = resolve_card(card, plugins)
+    if card_options:
+        loaded = _with_options(loaded, registry, card_options)
     data, given = gather(data, {name: value for name, value in given.items() if value is not None})
     if prices is not None:
         if outcomes is not None or y_true is not None:
@@ -139,11 +145,23 @@ def resolve_card(card: Any, plugins: Any = ()) -> tuple[Registry, LoadedCard]:
     return registry, load_card(card, registry)
 
 
+def _with_options(loaded: LoadedCard, registry: Registry, options: dict[str, Any]) -> LoadedCard:
+    known = {name for found in registry.definitions.values() for d in found for name in d.options}
+    for name in options.keys() - known:
+        hint = suggest(name, [*known, *(evaluate.__kwdefaults__ or {}), "card", "data"])
+        raise MetricForgeError(f"{name!r} is neither an argument nor a metric's option.{hint}")
+    checked = Scorecard.checked({"options": loaded.card.options | options}, "An argument")
+    return replace(loaded, card=loaded.card.model_copy(update={"options": checked.options}))
+
+
 def _settings(loaded: LoadedCard, given: dict[str, Any]) -> Settings:
     """The arguments over the card's defaults, with the views and intervals that its gates need."""
     card = loaded.card
     settings = Settings.checked(card.chosen() | given, "An argument")
-    views = [*(settings.by or []), *(gate.view for gate in card.gates if gate.by)]
+    gated = [gate.view for gate in card.gates if gate.by]
+    if ["rolling"] in gated and settings.rolling is None:
+        raise MetricForgeError('A gate has by = "rolling", so it needs a window. Set rolling.')
+    views = [*(settings.by or []), *(view for view in gated if view != ["rolling"])]
     needed: dict[str, Any] = {"by": [list(v) for v in dict.fromkeys(map(tuple, views))] or None}
     if settings.ci is None and any(gate.on != "value" for gate in card.gates):
         needed["ci"] = 0.95

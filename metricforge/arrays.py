@@ -102,6 +102,7 @@ def stable_sort(codes: Array, limit: int) -> tuple[Array, Array]:
 
 def renumber(codes: Array, limit: int) -> tuple[Array, Array]:
     """The distinct numbers in ascending order, and the place of each of `codes` among them."""
+    codes = codes.astype(np.intp, copy=False)  # callers multiply the places, which must not wrap
     if limit > 4 * len(codes) + 1024:
         return np.unique(codes, return_inverse=True)
     seen = np.zeros(limit, dtype=bool)

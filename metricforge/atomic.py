@@ -9,6 +9,8 @@ from metricforge.errors import MetricForgeError
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     """Write UTF-8 text beside `path`, then move it into place."""
+    if not isinstance(path, str | os.PathLike):
+        raise MetricForgeError(f"Cannot write to a {type(path).__name__}. Pass a path, or none.")
     target = Path(path).expanduser()
     try:
         if target.is_char_device() or target.is_fifo():  # a stream cannot be replaced

@@ -2,6 +2,8 @@
 
 import difflib
 from collections.abc import Iterable
+from numbers import Real
+from typing import Any
 
 
 class MetricForgeError(ValueError):
@@ -20,3 +22,15 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     shown = [repr(item) for item in items]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + more
+
+
+def at_least(name: str, value: Any, lowest: int) -> int:
+    if not hasattr(value, "__index__") or value < lowest:
+        raise MetricForgeError(f"{name} must be a whole number, {lowest} or more; got {value!r}.")
+    return int(value)
+
+
+def share(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise MetricForgeError(f"{name} must be a number from 0 to 1; got {value!r}.")
+    return float(value)

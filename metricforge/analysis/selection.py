@@ -8,14 +8,14 @@ from metricforge.analysis.common_rows import on_common_rows, overall_spread
 from metricforge.analysis.comparison import Records
 from metricforge.arrays import Array
 from metricforge.cards.scorecard import Scorecard
-from metricforge.errors import MetricForgeError
+from metricforge.errors import MetricForgeError, at_least, share
 from metricforge.inference.blocks import scheme_for
 from metricforge.inference.resampling import widening
 from metricforge.study.study import Study
 
 
 def model_confidence_set(study: Study, metric: str, level: float) -> Records:
-    if len(study.models) < 2 or not 0 < level < 1:
+    if len(study.models) < 2 or not 0 < share("level", level) < 1:
         raise MetricForgeError(
             "A model confidence set needs two or more models, and 0 < level < 1."
         )
@@ -79,7 +79,7 @@ def elimination_p_values(losses: Array, errors: Array) -> Array:
 def deflated_sharpe(study: Study, trials: int | None) -> Records:
     """Bailey and López de Prado's test against the best Sharpe ratio that luck alone would give."""
     models = [model for model in study.models if not model.naive]
-    trials = len(models) if trials is None else trials
+    trials = len(models) if trials is None else at_least("trials", trials, 2)
     if len(models) < 2 or trials < len(models):
         raise MetricForgeError(
             "The deflated Sharpe ratio needs two or more models, and at least as many trials."

@@ -7,7 +7,7 @@ from metricforge.arrays import Array, pick
 from metricforge.cards.scorecard import Scorecard
 from metricforge.engine.job import View
 from metricforge.engine.views import Windows
-from metricforge.errors import MetricForgeError
+from metricforge.errors import MetricForgeError, at_least, listing
 from metricforge.inference.blocks import scheme_for
 from metricforge.inference.differences import Difference
 from metricforge.inference.resampling import resample
@@ -18,10 +18,21 @@ SHIFTS = range(-5, 6)
 
 def daily_series(study: Study, names: list[str]) -> dict[str, tuple[Array, dict[str, Array]]]:
     """For each model, its live dates and the values of these daily series on them."""
+    for name in names:
+        claims = study.registry.definitions.get(name, {})
+        if not name.startswith("daily(") and not any(found.kind == "daily" for found in claims):
+            every = [
+                d.name
+                for each in study.registry.definitions.values()
+                for d in each
+                if d.kind == "daily"
+            ]
+            raise MetricForgeError(
+                f"{name!r} is not a daily series. Choose from {listing(every)}, or write one such "
+                "as daily(mean(result))."
+            )
     plan = study.plan(Scorecard(formulas={f"of_{i}": f"mean({n})" for i, n in enumerate(names)}))
     nodes = [mean.args[0].args[0] for mean in plan.outputs]
-    if any(node not in plan.daily_series for node in nodes):
-        raise MetricForgeError("Name daily series, such as daily_result or daily(mean(result)).")
     found = {}
     for model, scanned in zip(study.models, study.scan(plan), strict=True):
         batch = scanned.overall()
@@ -47,6 +58,7 @@ def alignment(study: Study) -> dict[str, Array]:
 
 
 def degradation(study: Study, recent: int | None) -> Records:
+    recent = None if recent is None else at_least("recent", recent, 1)
     plan = study.plan(resampled=True)
     scans = study.scan(plan)
     scheme, records = scheme_for(study, scans), []

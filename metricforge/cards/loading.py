@@ -88,10 +88,11 @@ class _Loader:
             raise MetricForgeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
         except (OSError, ValueError) as error:
             known = self._registry.cards
+            near = suggest(name, [*known, *[f"{name}.toml"] * os.path.isfile(f"{path}.toml")])
             reason = getattr(error, "strerror", error)
             raise MetricForgeError(
                 f"No card is named {name!r:.200}, and no such file can be read ({reason})."
-                f"{suggest(name, known)} The named cards are {listing(known)}."
+                f"{near} The named cards are {listing(known)}."
                 f"{self._registry.broken()}"
             ) from None
         raise MetricForgeError(f"{path} is over the limit for a card, {MAX_CARD_BYTES:,} bytes.")

@@ -9,6 +9,7 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
     field_validator,
 )
 
@@ -27,11 +28,9 @@ def _listed(value: Any) -> Any:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _names(value: Any) -> Any:
-    return [str(item) if isinstance(item, int) else item for item in _listed(value)]
-
-
 def _views(value: Any) -> Any:
+    if getattr(value, "name", None) is not None and hasattr(value, "iloc"):
+        raise ValueError("takes the names of columns, not their values")
     entries = [value] if isinstance(value, str | tuple) else _listed(value)
     return [
         [part.strip() for part in entry.split(",")] if isinstance(entry, str) else _listed(entry)
@@ -47,7 +46,7 @@ def _text_keys(value: Any) -> Any:
     return value
 
 
-Names = Annotated[list[str], BeforeValidator(_names)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON)]
 View = Annotated[list[str], Field(min_length=1, max_length=6)]
@@ -70,6 +69,8 @@ class Strict(BaseModel):
 
 
 class Settings(Strict):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # pandas allows a column named 0
+
     y_pred: Annotated[Names, Field(min_length=1)] | None = Field(
         None, description="Prediction columns, one for each model."
     )
@@ -115,6 +116,15 @@ class Settings(Strict):
             raise ValueError("names a column twice")
         return names
 
+    @field_validator("rolling", "ci", mode="before")
+    @classmethod
+    def _as_meant(cls, value: Any, field: ValidationInfo) -> Any:
+        is_percent = field.field_name == "ci" and isinstance(value, int | float) and value >= 1
+        if isinstance(value, bool) or is_percent:
+            example = "a level such as 0.95" if field.field_name == "ci" else "a number of dates"
+            raise ValueError(f"should be {example}")
+        return value
+
     def chosen(self) -> dict[str, Any]:
         """The settings that have a value."""
         values = {name: getattr(self, name) for name in Settings.model_fields}
@@ -136,6 +146,8 @@ def validation_faults(error: ValidationError, known_keys: Any) -> list[str]:
         else:
             message = found["msg"].removeprefix("Value error, ")
             message = "should be a name or a table" if found["type"] == "model_type" else message
+            if path[1:] and path[0] in ("formulas", "primitives") and path[-1] in known_keys(""):
+                message += "; a key of the card must stand above its first [table]"
             got = "" if isinstance(found["input"], dict) else f" (got {found['input']!r:.60})"
             faults.setdefault(key, f"{message}{got}.")
     return [f"{key}: {fault}" for key, fault in faults.items()]

@@ -53,7 +53,9 @@ def main() -> None:
 
 @main.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@click.option("--card", metavar="NAME|PATH", help="A card, or metrics with commas. [standard]")
+@click.option(
+    "--card", multiple=True, metavar="NAME|PATH", help="A card, or metrics with commas. [standard]"
+)
 @click.option("--by", multiple=True, metavar="KEYS", help="A table by year, symbol or any column.")
 @click.option("--rolling", type=int, metavar="N", help="A trailing window of N dates.")
 @click.option("--y-pred", multiple=True, metavar="COL", help="Predictions; repeat for more models.")
@@ -70,7 +72,7 @@ def main() -> None:
 @click.option("--baseline", metavar="MODEL", help="A model, always_long or last_outcome.")
 @click.option("--proba", multiple=True, metavar="CLASS=COL", help="A class's score column.")
 @click.option("--classes", "--class", multiple=True, metavar="CLASS=LABEL", help="A class's label.")
-@click.option("--band", type=float, multiple=True, metavar="X", help="No action within ±X.")
+@click.option("--band", multiple=True, metavar="X[,Y]", help="No action within X of 0.")
 @click.option("--returns", metavar="COL", help="A classifier's column of returns.")
 @click.option("--outcomes", metavar="FILE", help="Take the outcomes from a second file.")
 @click.option("--prices", metavar="FILE", help="Compute the outcomes from prices.")
@@ -79,6 +81,7 @@ def main() -> None:
 @click.option("--date-format", metavar="FORMAT", help="Such as %d/%m/%Y.")
 @click.option("--decimal", metavar="MARK", help="The decimal mark: . or ,")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@click.option("--option", multiple=True, metavar="NAME=VALUE", help="Such as cost=0.0005.")
 @plugin_option
 @click.option("--threads", type=int, metavar="N", help="CPU threads. [all]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler.")

@@ -18,7 +18,8 @@ FORMS_BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown"}
 
 def score_files(
     files: tuple[str, ...],
-    card: str | None,
+    card: tuple[str, ...],
+    option: tuple[str, ...],
     form: str | None,
     output: str | None,
     report: str | None,
@@ -26,30 +27,52 @@ def score_files(
     **options: Any,
 ) -> bool:
     """Whether the gates passed."""
-    inputs = [*files, card, options["outcomes"], options["prices"], *options["plugins"]]
+    inputs = [*files, *card, options["outcomes"], options["prices"], *options["plugins"]]
     _check_targets([output, report], inputs)
     options = {name: value for name, value in options.items() if value not in (None, ())}
     options = {name: list(v) if isinstance(v, tuple) else v for name, v in options.items()}
     options |= {
         name: _pairs(name, options[name]) for name in ("proba", "classes") if name in options
     }
-    is_list = card is not None and "," in card and not Path(card).exists()
-    metrics = [name.strip() for name in card.split(",")] if card and is_list else card
+    if "band" in options:
+        options["band"] = ",".join(options["band"]).split(",")
+    for name, value in _pairs("option", list(option)).items() if option else ():
+        if name in ("data", "card", *(evaluate.__kwdefaults__ or {})):
+            raise MetricForgeError(f"{name} is not a metric's option. Use its own flag.")
+        options[name] = value
+    form = form or _form_of(output)
     with ExitStack() as stack:
         if scheduler is not None:
             from metricforge.partitions.cluster import connect
 
             options["client"] = stack.enter_context(connect(scheduler))
-        result = evaluate(_by_model(files), metrics, **options)
-        form = form or FORMS_BY_SUFFIX.get(Path(output or "").suffix.lower(), "table")
+        result = evaluate(_by_model(files), _card(card), **options)
         _deliver(result, form, output)
         out.show_notes(result)
+        if result.findings.comparison and form == "csv":  # its columns have no room for them
+            out.say(terminal.render([layout.comparison_table(result.findings)]), error=True)
         if result.findings.gates and (output or form in ("json", "csv")):
             out.say(terminal.render([layout.gates_table(result.findings)]), error=True)
         if report is not None:
             result.to_html(report)
             out.say(f"Wrote the report to {report}.", error=True)
     return result.passed
+
+
+def _card(given: tuple[str, ...]) -> str | list[str] | None:
+    """One card, or else the metrics that commas and repeats list."""
+    if len(given) == 1 and ("," not in given[0] or Path(given[0]).exists()):
+        return given[0]
+    return [name.strip() for text in given for name in text.split(",")] or None
+
+
+def _form_of(output: str | None) -> str:
+    suffix = Path(output or "").suffix.lower()
+    if suffix in (".html", ".xlsx", ".parquet", ".feather", ".pdf"):
+        raise MetricForgeError(
+            f"--output writes .json, .csv, .md or plain text, not {suffix}. For HTML use --report."
+        )
+    return FORMS_BY_SUFFIX.get(suffix, "table")
 
 
 def _deliver(result: Result, form: str, output: str | None) -> None:
@@ -91,9 +114,10 @@ def _by_model(files: tuple[str, ...]) -> Any:
 def _pairs(option: str, given: list[str]) -> Any:
     """`buy=p_buy,sell=p_sell`, or the option repeated, as a dict."""
     items = [item.strip() for text in given for item in text.split(",")]
-    if not any("=" in item for item in items) and (option == "classes" or len(items) == 1):
+    bare = option == "classes" or (option == "proba" and len(items) == 1)
+    if bare and not any("=" in item for item in items):
         return items if option == "classes" else items[0]
     pairs = {key.strip(): value.strip() for key, _, value in (i.partition("=") for i in items)}
     if len(pairs) < len(items) or not all(pairs) or not all(pairs.values()):
-        raise MetricForgeError(f"--{option} takes CLASS=VALUE, once for each class; got {items}.")
+        raise MetricForgeError(f"--{option} takes NAME=VALUE, once for each name; got {items}.")
     return pairs

@@ -47,8 +47,11 @@ def coded(column: Column) -> Column:
     if values.dtype.kind in "iu" and len(values):
         low, high = int(values.min()), int(values.max())
         if high - low < 1024 and high < 2**63 - 1:
-            codes = np.subtract(values, low, dtype=np.int64).astype(np.int16)
+            codes: Array = np.subtract(values, low, dtype=np.int64).astype(np.int16)
             return Column(np.arange(low, high + 1), codes)
+    if values.dtype.kind == "O":  # intervals and other rare types are known by their text
+        texts, codes = np.unique(values.astype(str), return_inverse=True)
+        return Column(texts.astype(object), codes)
     if values.dtype.kind == "f":
         values = values + 0.0  # one zero, not two
     distinct, codes = _encode(pa.chunked_array([_bits(values)]))

@@ -81,7 +81,13 @@ def _candidate_starts(dates: Array, step: str) -> Array:
 def period_names(dates: Array, unit: str, numbers: Array) -> list[str]:
     """The names of periods that `periods` numbered."""
     if unit == "date":
-        return date_names(dates[numbers])
+        names = date_names(dates[numbers])
+        # When clocks go back, local times come round again; groups still need names of their own.
+        for place in np.flatnonzero(
+            dates[numbers][1:] <= np.maximum.accumulate(dates[numbers])[:-1]
+        ):
+            names[place + 1] += " (again)"
+        return names
     if unit == "week":
         mondays = (numbers * 7 - 3).astype("M8[D]").tolist()
         return ["{}-W{:02}".format(*monday.isocalendar()) for monday in mondays]

@@ -84,6 +84,8 @@ def index_readers(
     readers = [(n, partial(read, i)) for i, n in enumerate(names) if n and n not in taken]
     if len(dated) == 1 and lacks("date"):  # dates in an index are the dates, whatever their name
         readers.append(("date", partial(read, dated[0])))
+    if len(levels) == 2 and len(dated) == 1 and lacks("symbol"):  # and the other level the symbols
+        readers.append(("symbol", partial(read, 1 - dated[0])))
     return [*readers]
 
 

@@ -78,6 +78,7 @@ class Table:
     columns: dict[str, Column]
     place: Callable[[int], str] = row_number
     notes: list[str] = field(default_factory=list)
+    spacing: float = 1.0  # how many dates of its prices lie between two of its own
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))

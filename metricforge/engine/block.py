@@ -148,7 +148,7 @@ class Block:
         if len(firsts) * count <= self.size:
             kept = np.arange(len(firsts) * count)
         else:
-            kept, cells = renumber(cells.astype(np.intp), len(firsts) * count)
+            kept, cells = renumber(cells, len(firsts) * count)
         return Cut(Groups(cells, len(kept)), firsts[kept // count] + low, kept % count)
 
 
@@ -185,12 +185,14 @@ class Rows:
         weight = self.block.data.job.weight
         if weight is None:
             return None
-        weights = self.read(weight)
-        if self.block.lacks(weight) and has_nan(weights):
-            rows = self._in_table(np.flatnonzero(np.isnan(weights)))
-            mend = "Give every row a weight; 0 leaves a row out."
-            raise self.block.data.panel.table.refuse(weight.column, "no weight", rows, mend)
-        return weights
+        self.require(weight, "no weight", "Give every row a weight; 0 leaves a row out.")
+        return self.read(weight)
+
+    def require(self, binding: Number, fault: str, mend: str) -> None:
+        """Refuse a column that any of these rows lacks."""
+        if self.block.lacks(binding) and has_nan(values := self.read(binding)):
+            rows = self._in_table(np.flatnonzero(np.isnan(values)))
+            raise self.block.data.panel.table.refuse(binding.column, fault, rows, mend)
 
     @cached_property
     def _by_symbol(self) -> tuple[Array, Array]:

@@ -114,8 +114,9 @@ def _side_by_side(batch: Batch) -> None:
                 if all(n.args == (node,) for n in nodes if node in n.args):
                     batch.forget(node)
 
-    for _ in in_order(work, sorts + ordered + sums, job.threads):
-        pass
+    for stage in (sorts, ordered + sums):  # the second may need what the sorts give
+        for _ in in_order(work, stage, job.threads):
+            pass
 
 
 def _reasons(batch: Batch, metric: Node) -> list[tuple[str, Array]]:

@@ -67,6 +67,7 @@ class Track:
     prediction: Binding  # and scored if it has this too
     horizon: int = 1
     absent: dict[str, str] = field(default_factory=dict)  # roles with no values, and why
+    expected: tuple[Number, ...] = ()  # class scores, which no scored row may lack
     overall_only: bool = False
 
     def differences(self, other: "Track") -> set[str]:

@@ -14,8 +14,11 @@ from metricforge.engine.persistence import outcome_persistence
 from metricforge.engine.prepared import Prepared, prepare
 from metricforge.engine.states import State
 from metricforge.engine.summary import WEIGHTS, Kept, Parts, Summary, gatherers, widest
+from metricforge.errors import MetricForgeError
 from metricforge.plan.plan import Plan
 from metricforge.threads import in_order
+
+MAX_TALLY_CELLS = 200_000_000
 
 Progress = Callable[[int], None]
 BlockResult = tuple[dict[tuple[int, RowKey], Kept], Array, int]
@@ -27,6 +30,7 @@ def scan(
     """Summarise a table of whole dates. `history` comes from earlier dates, and is brought on."""
     data = prepare(job, table)
     panel = data.panel
+    _check_tallies(data)
     history = History() if history is None else history
     history.lead_with(panel.symbols.names if panel.symbols else [""])
     relay = Relay(history)
@@ -59,6 +63,19 @@ def scan(
     )
 
 
+def _check_tallies(data: Prepared) -> None:
+    """A tally for each date is the one state that can outgrow the rows many times over."""
+    job, panel = data.job, data.panel
+    bins = sum(state.options.get("bins", 0) for state in job.plan.group_states)
+    for key, units in job.grains.items():
+        parts = min(len(panel.dates) * data.groupings[key].size, len(panel.table))
+        if "date" in units and parts * bins > MAX_TALLY_CELLS:
+            raise MetricForgeError(
+                f"Keeping {bins:,} counts for each of {parts:,} dates and groups is over the limit "
+                f"of {MAX_TALLY_CELLS:,}. Use fewer classes, or leave out ci, baseline or rolling."
+            )
+
+
 def _block_edges(bounds: Array, block_rows: int, threads: int) -> list[int]:
     """Equally many blocks for each thread, unless that would make them very small."""
     blocks = int(bounds[-1]) / block_rows
@@ -84,6 +101,8 @@ def _scan_block(block: Block) -> BlockResult:
         live = block.rows_with(track.required)
         live.check_keys()
         scored = block.rows_with((*track.required, track.prediction))
+        for score in track.expected:
+            scored.require(score, "no score", "Give each called row its scores, or blank its call.")
         evaluator = Evaluator(live, track, number, None)
         if scored is not live:
             if not scored.size:  # nothing below will ask, but later blocks look back at these rows

@@ -1,5 +1,6 @@
 """The values of many groups, each in ascending order."""
 
+import threading
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -33,6 +34,7 @@ class SortedRows:
         self.groups = groups if isinstance(groups, Segments) else Segments.of(groups.sizes)
         self._weighted, self._arrangement = weights is not None, arrangement
         self._sorted_weights = None if arrangement is None else weights
+        self._selecting = threading.Lock()
 
     def _arranged(self) -> tuple[Array, Array | None]:
         if self._arrangement is None:
@@ -138,8 +140,9 @@ class SortedRows:
         if self._arrangement is None and not self._weighted and groups.size == 1 < groups.longest:
             # One value of one group needs no sort. The selection is kept, so a neighbour is cheap.
             place = int(np.clip(np.nan_to_num(position[0]), 0, groups.longest - 1))
-            self._selected.partition(place)
-            return self._selected[[place]]
+            with self._selecting:
+                self._selected.partition(place)
+                return self._selected[[place]]
         if self._weights is None:
             steps = np.floor(position)
         else:

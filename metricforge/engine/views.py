@@ -89,7 +89,7 @@ class Windows(Layout):
         return Members(None, parts.date.searchsorted(first), parts.date.searchsorted(last, "right"))
 
     def named(self) -> tuple[list[str], Index]:
-        return calendar.date_names(self.summary.dates[self._last]), slice(None)
+        return calendar.period_names(self.summary.dates, "date", self._last), slice(None)
 
 
 class Keyed(Layout):
@@ -102,7 +102,7 @@ class Keyed(Layout):
         self._limit = self._grouping.size * (len(summary.dates) if view.units else 1)
         states = self.kept.states
         live = states.columns[job.plan.live_rows.number][0] > 0
-        self._cells = renumber(self._cells_of(states)[live].astype(np.intp), self._limit)[0]
+        self._cells = renumber(self._cells_of(states)[live], self._limit)[0]
         self.size = len(self._cells)
 
     def _cells_of(self, parts: Parts) -> Array:

@@ -48,6 +48,8 @@ def name_columns(cells: Sequence[str], *, first_holds_dates: bool = False) -> li
     names = [cell.strip() for cell in cells]
     if first_holds_dates and not names[0] and not has_usual_name("date", names):
         names[0] = "date"
+        if names[1:2] == [""] and not has_usual_name("symbol", names):
+            names[1] = "symbol"
     return [name or f"(column {number})" for number, name in enumerate(names, start=1)]
 
 

@@ -67,7 +67,8 @@ def resample(
 def _draw(batch: Batch, nodes: list[Node], draws: Draws, threads: int) -> Array:
     """Resamples go a few at a time where each needs a copy of the series or of whole rows."""
     heavy = [node for node in below(nodes) if node.kind in ("series", "sorted")]
-    sizes = [len(draws.starts) * batch.size // 8]
+    bins = max(node.options.get("bins", 1) for node in below(nodes) if not node.plugin)
+    sizes = [len(draws.starts) * batch.size * bins // 64]
     sizes += [batch.daily.size if n.kind == "series" else len(batch.value(n).order) for n in heavy]
     step = max(1, WORKING_ELEMENTS // max(1, *sizes))
     slots: dict[Node, Array] = {}

@@ -36,9 +36,3 @@ def dates_of(X: Any, y: Any = None, groups: Any = None) -> tuple[Array, Array]:
     dates = ordered_dates(table, name)
     used, places = renumber(dates.codes, len(dates.values))
     return wall_clock(dates.values[used], table.columns[name].zone), places
-
-
-def at_least(name: str, value: Any, lowest: int) -> int:
-    if not hasattr(value, "__index__") or value < lowest:
-        raise MetricForgeError(f"{name} must be a whole number, {lowest} or more; got {value!r}.")
-    return int(value)

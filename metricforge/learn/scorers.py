@@ -1,10 +1,12 @@
 """Metrics and cards as scikit-learn scorers."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
+from sklearn.exceptions import UndefinedMetricWarning
 
 from metricforge.api import evaluate, resolve_card
 from metricforge.data.keys import label_text
@@ -14,7 +16,6 @@ from metricforge.learn.keys import index_of
 from metricforge.learn.predicting import class_scores
 from metricforge.plan.building import build_plan
 from metricforge.plan.inputs import PROBABILITY, SCORE
-from metricforge.plugin.definitions import definition_of
 from metricforge.results.result import Result
 
 BY_ROW = ("weight", "returns")
@@ -72,6 +73,9 @@ class MetricScorer(_Scorer):
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         result = self.result(estimator, X, y, sample_weight)
         ((name, metric),) = result.metrics.items()
+        if np.isnan(result[name]):  # a search would otherwise pick among NaNs without a word
+            why = result.to_frame()["note"][0]
+            warnings.warn(f"{name} is undefined: {why}.", UndefinedMetricWarning, stacklevel=2)
         return _higher_is_better(result[name], metric.better)
 
 
@@ -100,11 +104,7 @@ def make_scorer(metric: Any, *, plugins: Any = (), **options: Any) -> MetricScor
     scikit-learn maximises, so a metric that is better lower is negated, and one with a best value
     becomes minus its distance from it.
     """
-    own = {name: options.pop(name) for name in list(options) if name not in _ARGUMENTS}
-    if found := definition_of(metric):
-        metric, plugins = found.name, [metric, *plugins]
-    entry = metric if isinstance(metric, dict) else {"use": metric}
-    scorer = MetricScorer([entry | own], plugins, options)
+    scorer = MetricScorer([metric], plugins, options)
     if len(scorer.metrics) != 1:
         raise MetricForgeError(f"{metric!r} is a family. Pick one, as in {scorer.metrics[0].name}.")
     return scorer
@@ -116,6 +116,3 @@ def make_card_scorer(card: Any = "standard", *, plugins: Any = (), **options: An
     A metric that had to be turned so that higher is better is named `neg_...`, as in scikit-learn.
     """
     return CardScorer(card, plugins, options)
-
-
-_ARGUMENTS = evaluate.__kwdefaults__ or {}

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator, TimeSeriesSplit
 
 from metricforge.arrays import Array
-from metricforge.errors import MetricForgeError
-from metricforge.learn.keys import at_least, dates_of
+from metricforge.errors import MetricForgeError, at_least
+from metricforge.learn.keys import dates_of
 
 
 class DateSplit(BaseCrossValidator):  # type: ignore[misc]

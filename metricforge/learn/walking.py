@@ -10,8 +10,8 @@ from sklearn.utils import _safe_indexing as take_rows  # documented, despite its
 
 from metricforge.arrays import Array, run_bounds
 from metricforge.data.calendar import periods
-from metricforge.errors import MetricForgeError
-from metricforge.learn.keys import at_least, dates_of, index_of
+from metricforge.errors import MetricForgeError, at_least
+from metricforge.learn.keys import dates_of, index_of
 from metricforge.learn.predicting import class_scores
 from metricforge.progress import progress
 

@@ -69,7 +69,8 @@ class _Builder:
             if entry.title not in card.exclude:
                 with self._at(self._loaded.key("metrics", entry.title)):
                     listed |= {info.name: (info, node) for info, node in self._expand(entry)}
-        self._check_references(list(listed), [node for _, node in listed.values()])
+        if not any(fault.startswith("extends:") for fault in self._faults):  # else names are lost
+            self._check_references(list(listed), [node for _, node in listed.values()])
         excluded = set(map(name_key, card.exclude))
         shown = [pair for name, pair in listed.items() if name_key(name) not in excluded]
         if not shown and not self._faults:

@@ -239,7 +239,9 @@ def _option(function: Any, parameter: inspect.Parameter, offered: dict[str, Any]
             expected = parameter.empty
     if expected is parameter.empty:
         expected = type(parameter.default)
-        expected = expected if expected in (bool, float, str) else Any
+        expected = (
+            expected if expected in (bool, float, str) else int | float if expected is int else Any
+        )
     if expected is Any or type(offered[name]) is expected or name == "classes":
         return offered[name]
     try:

@@ -12,7 +12,7 @@ import numpy as np
 
 from metricforge.analysis import comparison, curves, selection, timing
 from metricforge.atomic import write_text
-from metricforge.errors import MetricForgeError, listing, suggest
+from metricforge.errors import MetricForgeError, listing, share, suggest
 from metricforge.plan.plan import MetricInfo
 from metricforge.results import exports, gates, layout, storage, terminal
 from metricforge.results.scores import Findings, Scores
@@ -95,6 +95,10 @@ class Result:
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.metrics)
+
+    def keys(self) -> list[str]:
+        """The metrics' names, so that `dict(result)` gives the overall values."""
+        return list(self.metrics)
 
     def _view(self, view: str | Sequence[str]) -> dict[str, Scores]:
         name = ",".join(p.strip() for p in (view.split(",") if isinstance(view, str) else view))
@@ -210,6 +214,7 @@ class Result:
 
     def threshold_for(self, label: object, precision: float, model: str | None = None) -> float:
         """The lowest threshold that reaches this precision; NaN if none does."""
+        precision = share("precision", precision)
         table = self.thresholds(label, model)
         return float(table["threshold"][table["precision"] >= precision].min())
 

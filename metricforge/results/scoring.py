@@ -8,7 +8,7 @@ import numpy as np
 from metricforge.analysis.comparison import compare
 from metricforge.engine.finish import finish_view
 from metricforge.engine.job import OVERALL, View
-from metricforge.errors import MetricForgeError
+from metricforge.errors import MetricForgeError, listing
 from metricforge.inference.blocks import Scheme, scheme_for
 from metricforge.inference.intervals import add_intervals
 from metricforge.plan.plan import Plan
@@ -39,6 +39,8 @@ def score(study: Study) -> Findings:
             ]
             views.setdefault("decay", {})[model.name] = _beside(each, model.origin.columns.y_true)
         notes += _notes(model, outcomes[0], counts[model.name], views, len(scans) > 1)
+    if study.classes and study.classes.never_true:
+        notes.append(f"No row is truly of the predicted class {listing(study.classes.never_true)}.")
     comparison: list[dict[str, Any]] = []
     if settings.baseline is not None:
         comparison, remarks = compare(study, settings.baseline, main)
@@ -47,7 +49,7 @@ def score(study: Study) -> Findings:
         judge(gate, model.name, plan.metrics, views[",".join(gate.view) or "all"][model.name])
         for model in study.models
         for gate in study.card.card.gates
-        if not model.naive
+        if model.name != settings.baseline
     ]
     used = {node.plugin for node in plan.nodes}
     plugins = {p.name: p.version for p in study.registry.plugins if p.name in used}
@@ -130,7 +132,7 @@ def _notes(
     if "y_pred" in job.plan.inputs and counts.scored >= 20 and (low >= 0 or high <= 0):
         notes.append(
             f"{whose} never change sign. If they are scores and not returns, centre them, or "
-            "read the ranking card."
+            "read the ranking card. If they are class codes, use the classification card."
         )
     if summary.persistence > PERSISTENT:
         notes.append(

@@ -17,6 +17,7 @@ class Classes:
     names: tuple[str, ...]
     keys: tuple[str, ...]  # the label that stands for each in the data
     declared: bool = True
+    never_true: tuple[str, ...] = ()  # predicted, but absent from the true labels
 
     def place(self, name: str) -> int:
         """Where a class stands, by its name or else its label."""
@@ -73,13 +74,21 @@ def found_classes(true: list[object], predicted: list[object], scored: Iterable[
     if all(sides) and sides[0].isdisjoint(sides[1]) and not _one_vocabulary(set(spellings)):
         raise MetricForgeError(
             f"The predicted labels ({listing(predicted)}) and the true ones ({listing(true)}) have "
-            "nothing in common. Spell them alike; for returns rather than classes, pass band=."
+            "nothing in common. Spell them alike, or declare them with classes=."
+            " For returns rather than classes, pass band=."
         )
     for key in (k for name in scored for k in ([label_key(name)] if name else ["0", "1"])):
         if _one_vocabulary({*spellings, key}):  # a class that this sample happens to lack
             spellings.setdefault(key, [key])
-    keys = sorted(spellings, key=_class_order)
-    return Classes(tuple(_name(key, spellings[key]) for key in keys), tuple(keys), declared=False)
+    strays = sides[1] - sides[0] if sides[0] else set()
+    if sides[0] <= SIDES.keys() and (unknown := sorted(strays - SIDES.keys())):
+        raise MetricForgeError(
+            f"The predicted labels {listing(unknown)} are unknown: the true ones are "
+            f"{listing(true)}. Correct them, or declare every class with classes=."
+        )
+    names = {key: _name(key, spellings[key]) for key in sorted(spellings, key=_class_order)}
+    never_true = tuple(names[key] for key in sorted(strays))
+    return Classes(tuple(names.values()), tuple(names), declared=False, never_true=never_true)
 
 
 def _one_vocabulary(keys: set[str]) -> bool:

@@ -46,7 +46,7 @@ class Finder:
         if name is not None:
             return self.named(name, role)
         free = [n for n in self._names if _plain(n) not in self._claimed]
-        found = [n for n in self._like(role) if n in free]
+        found = self._like(role)
         if not found:
             found = [n for n in free if _plain(n) in ALIASES[role]]
             self.guesses += [f"{n!r} as {role}" for n in found]
@@ -67,7 +67,7 @@ class Finder:
 
 
 def _plain(name: str) -> str:
-    return name.strip().casefold()
+    return name.strip().casefold().replace(" ", "_")
 
 
 def _option(role: str) -> str:

@@ -12,6 +12,7 @@ from metricforge.errors import MetricForgeError, listing
 from metricforge.plugin.registry import Registry
 from metricforge.study.classes import BANDED, Classes, declared_classes, found_classes
 from metricforge.study.columns import Columns, Finder, find_columns
+from metricforge.study.outcomes import Joined
 from metricforge.study.sources import feed_of
 from metricforge.study.study import Machine, Model, Origin, Study
 from metricforge.study.tracks import is_class_role
@@ -43,9 +44,9 @@ def open_study(
     for name, source in sources().items():
         columns = find_columns(source, settings, extra, labelled, "class_true" in needs)
         _check_columns(study, source, columns)
-        origins[name] = Origin(
-            source.label, feed_of(source, columns.kinds, machine.client), columns
-        )
+        feed = feed_of(source, columns.kinds, machine.client)
+        spacing = feed.table.spacing if isinstance(source, Joined) else 1.0
+        origins[name] = Origin(source.label, feed, columns, spacing=spacing)
     study.models = _models(origins)
     if settings.baseline is not None and study.model(settings.baseline) not in study.models:
         study.models.append(study.model(settings.baseline))

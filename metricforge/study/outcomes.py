@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from metricforge.aliases import ALIASES
+from metricforge.arrays import Array, renumber
 from metricforge.cards.settings import Settings
 from metricforge.data.arrow import coded, wall_clock
 from metricforge.data.frames import pandas_frame
 from metricforge.data.join import Keyed, match, matched, no_overlap
+from metricforge.data.keys import ordered_dates
 from metricforge.data.table import Column, Source, Table
 from metricforge.engine.feeds import no_rows
 from metricforge.files.source import Kind, ReadOptions
@@ -79,7 +81,12 @@ class Joined:
             "prediction and were left out."
         )
         notes = [*left.table.notes, *right.table.notes, *self.notes, counts]
-        return replace(left.table, label=self.label, columns=columns, notes=notes)
+        spacing = _spacing(right, rows) if self.of_prices else 1.0
+        if spacing > 1:
+            notes.append(
+                f"Predictions are {spacing:g} price dates apart; overlap is counted in them."
+            )
+        return replace(left.table, label=self.label, columns=columns, notes=notes, spacing=spacing)
 
     def _keyed(self, source: Source, kinds: dict[str, Kind]) -> Keyed:
         date, symbol = self._keys(source)
@@ -88,6 +95,13 @@ class Joined:
         if not len(table):
             raise no_rows(source.label)
         return Keyed(table, date, symbol)
+
+
+def _spacing(prices: Keyed, matched_rows: Array) -> float:
+    assert prices.date is not None
+    dates = ordered_dates(prices.table, prices.date)
+    used = renumber(dates.codes[matched_rows[matched_rows >= 0]], len(dates.values))[0]
+    return float(np.median(np.diff(used))) if len(used) > 1 else 1.0
 
 
 def _on_the_clock(side: Keyed) -> Keyed:

@@ -9,7 +9,7 @@ from metricforge.data import frames
 from metricforge.data.file_source import FileSource
 from metricforge.data.table import Source
 from metricforge.engine.feeds import Feed, TableFeed
-from metricforge.errors import MetricForgeError
+from metricforge.errors import MetricForgeError, listing
 from metricforge.files.source import Kind, ReadOptions
 from metricforge.partitions.listing import is_dataset
 from metricforge.partitions.source import Partitioned
@@ -21,6 +21,8 @@ def open_sources(data: Any, options: ReadOptions) -> dict[str, Source]:
         raise MetricForgeError("There is no data. Pass a frame or a file, or y_pred= and y_true=.")
     if not isinstance(data, Mapping):
         return {"": open_source(data, "the data", options)}
+    if len(set(map(str, data))) < len(data):
+        raise MetricForgeError(f"Two models have the same name as text: {listing(data)}.")
     if not data:
         raise MetricForgeError("The dict of data by model name is empty.")
     return {

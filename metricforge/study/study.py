@@ -32,6 +32,7 @@ class Origin:
     feed: Feed
     columns: Columns
     only: tuple[str, str] | None = None
+    spacing: float = 1.0  # how many of the dates that horizons count make one of its own
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,7 @@ class Study:
     def track(self, plan: Plan, model: Model, outcome: int = 0) -> Track:
         binder = Binder(model.origin.columns, self.classes, self.settings.band, plan.inputs)
         horizon = self.horizons[min(outcome, len(self.horizons) - 1)]
+        horizon = max(1, round(horizon / model.origin.spacing))
         return binder.track(model.name, model.prediction, model.naive, outcome, horizon)
 
     def job(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from metricforge.arrays import Array
-from metricforge.engine.job import Binding, ClassNumber, Derived, Earlier, Number, Track
+from metricforge.engine.job import Binding, ClassNumber, Derived, Earlier, Number, Track, within
 from metricforge.errors import MetricForgeError, listing
 from metricforge.plan.inputs import COLUMN, PROBABILITY, SCORE
 from metricforge.study.classes import Classes
@@ -39,7 +39,10 @@ class Binder:
         absent = {role: why for role, why in absent.items() if is_class_role(role)}
         roles |= dict.fromkeys(absent, Derived(_constant, required[:1], (np.nan,)))
         used = {role: binding for role, binding in roles.items() if role in self.needs}
-        return Track(name, used, required, predicted, horizon, absent)
+        scores = [b for role, b in used.items() if role.startswith((SCORE, PROBABILITY))]
+        expected = [n for binding in scores for n in within(binding) if isinstance(n, Number)]
+        expected = list(dict.fromkeys(expected)) if self.columns.labelled else []
+        return Track(name, used, required, predicted, horizon, absent, tuple(expected))
 
     def _regressor(
         self, prediction: str, naive: str | None, outcome: int, horizon: int
@@ -75,8 +78,8 @@ class Binder:
         if self.needs & {"y_pred", "y_true"} or not required:
             if columns.returns is None:
                 raise MetricForgeError(
-                    "The card has metrics of returns, and the data has classes. Name a column of "
-                    "returns with returns= or --returns, or use the classification card."
+                    "This needs returns, and the data has only classes. Name a column of returns "
+                    "with returns= or --returns, or keep to the classification card's metrics."
                 )
             roles["y_true"] = Number(columns.returns)
             required.append(roles["y_true"])

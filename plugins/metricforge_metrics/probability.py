@@ -79,13 +79,23 @@ def class_surprise(true_probability: Array) -> Array:
     return np.asarray(-np.log(np.clip(true_probability, smallest, 1 - smallest)))
 
 
-@mf.metric(better="lower", bounds=(0, np.inf))
-def log_loss(mean: Array = mf.mean("class_surprise")) -> Array:
+@mf.primitive
+def probability_total(probabilities: Array) -> Array:
+    """The sum of the row's probabilities."""
+    return np.asarray(probabilities.sum(axis=0))
+
+
+@mf.metric(better="lower", bounds=(0, np.inf), undefined="the probabilities do not add up to 1")
+def log_loss(
+    mean: Array = mf.mean("class_surprise"),
+    astray: Array = mf.mean("abs(probability_total - 1) > 0.15"),
+) -> Array:
     """The cross-entropy of the probabilities. It punishes confident mistakes.
 
-    Probabilities are taken as given, not rescaled to add up to 1.
+    They are taken as given. It is undefined if a row's sum misses 1 by more than rounding can
+    explain (0.15), since raising them all would lower it.
     """
-    return mean
+    return np.where(astray == 0, mean, np.nan)
 
 
 @mf.primitive

@@ -94,8 +94,9 @@ def monotonicity(y_true_chg: Array, returns: Array = mf.each("quantile_return"))
 
     Spearman's correlation of the buckets' numbers with their returns: 1 is a perfect staircase.
     """
-    gaps = returns[:, None] - returns[None, :]
-    ranks = (np.sign(gaps) * (np.abs(gaps) > TIED * y_true_chg)).sum(axis=1)  # centred on 0
+    ranks = np.zeros(returns.shape)  # centred on 0
+    for other in returns:
+        ranks += np.sign(returns - other) * (np.abs(returns - other) > TIED * y_true_chg)
     steps = np.arange(len(returns))[:, None] - (len(returns) - 1) / 2
     return mf.ratio((ranks * steps).sum(axis=0), np.sqrt((ranks**2).sum(axis=0) * (steps**2).sum()))
 

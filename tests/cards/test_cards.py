@@ -144,6 +144,16 @@ def test_gates(gate, passed):
     assert mf.evaluate(panel(), mf.Scorecard(extends="standard", gates=[gate])).passed is passed
 
 
+def test_gates_spare_the_baseline_and_can_test_each_window():
+    card = mf.Scorecard(metrics=["edge"], gates=[{"metric": "edge", "min": 0, "by": "rolling"}])
+    frame, options = (
+        panel().assign(old=lambda f: -f["y_pred"]),
+        {"y_pred": ["y_pred", "old"], "rolling": 20},
+    )
+    assert mf.evaluate(frame, card, baseline="old", **options).passed
+    assert mf.evaluate(frame, card, **options).gates["share"].tolist() == [1, 0]
+
+
 def test_a_gate_counts_the_share_of_groups():
     frame = panel().assign(y_pred=lambda f: f["y_true"] * np.where(f["symbol"] < "S07", 1, -1))
     for share, passed in ((0.7, True), (0.71, False)):

@@ -38,6 +38,24 @@ def test_files_are_models_and_the_suffix_picks_the_format(cli, scored, here):
     assert "| edge |" in cli("score", scored, "--format", "markdown").stdout
 
 
+def test_a_metrics_option_and_a_comparison_beside_csv(cli, scored):
+    run = cli(
+        "score",
+        scored,
+        "--card",
+        "net_edge",
+        "--option",
+        "cost=0.001",
+        "--format",
+        "csv",
+        "--baseline",
+        "always_long",
+    )
+    expected = mf.evaluate(messy(), [{"use": "net_edge", "cost": 0.001}])["net_edge"]
+    assert pd.read_csv(io.StringIO(run.stdout))["value"][0] == approx(expected)
+    assert "Against always_long" in run.stderr
+
+
 def test_standard_input(cli):
     run = cli("score", "-", "--format", "csv", input=panel().to_csv(index=False))
     assert pd.read_csv(io.StringIO(run.stdout))["value"][1] == approx(mf.evaluate(panel())["edge"])
@@ -71,7 +89,9 @@ def test_gates_set_the_exit_status(cli, scored, least, status, verdict):
         ("score p.csv --output p.csv", "would replace"),
         ("score p.csv --report no/such/r.html", "folder does not exist"),
         ("score p.csv --plugin nope.py", "Cannot load the plugin"),
-        ("score p.csv --proba a --proba b", "CLASS=VALUE"),
+        ("score p.csv --proba a --proba b", "NAME=VALUE"),
+        ("score p.csv --output out.xlsx", "not .xlsx"),
+        ("score p.csv --option cots=1", "Did you mean 'cost'"),
         ("score p.csv --delay 1", "Pass prices"),
         ("check p.csv", "not valid TOML"),
         ("explain sharp", "the metric 'sharpe'"),

@@ -61,3 +61,10 @@ def test_ordered_categories_keep_their_order_and_numbers_sort_by_size():
     result = mf.evaluate(frame, ["edge"], by=["size", "decile"])
     assert list(result.table("size")) == ["small", "mid", "large"]
     assert list(result.table("decile")) == ["9", "10", "(missing)"]
+
+
+def test_the_hour_that_comes_twice_has_names_of_its_own():
+    dates = pd.date_range("2020-11-01", periods=8, freq="30min", tz="America/New_York")
+    names = list(on(dates, ["edge"], by="date").table("date"))
+    assert names[3:5] == ["2020-11-01 01:30:00", "2020-11-01 01:00:00 (again)"]
+    assert len(set(names)) == 8

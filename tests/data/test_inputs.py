@@ -25,7 +25,7 @@ FORMS = {
     "index": lambda f: f.set_index(KEYS),
     "swapped index": lambda f: f.set_index(KEYS[::-1]).sort_index(),
     "unnamed index": lambda f: f.set_index(KEYS).rename_axis([None, None]),
-    "oddly named index": lambda f: f.set_index(KEYS).rename_axis(["when", None]),
+    "oddly named index": lambda f: f.set_index(KEYS).rename_axis(["when", "permno"]),
     "date index": lambda f: f.set_index("date"),
     "newest first": lambda f: f.iloc[::-1],
     "categories": lambda f: f.astype(
@@ -57,9 +57,10 @@ def test_every_form_of_a_table_scores_alike(form):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "feather"])
-def test_files_score_like_their_frames(suffix, tmp_path):
+@pytest.mark.parametrize("names", [KEYS, [None, None]])
+def test_files_score_like_their_frames(suffix, names, tmp_path):
     path = tmp_path / f"p.{suffix}"
-    getattr(messy().set_index(KEYS), f"to_{suffix}")(path)
+    getattr(messy().set_index(KEYS).rename_axis(names), f"to_{suffix}")(path)
     assert_same(mf.evaluate(path, by="symbol"), mf.evaluate(messy(), by="symbol"))
 
 
@@ -102,6 +103,11 @@ def test_the_callers_data_is_neither_changed_nor_followed():
     before = result.alignment()
     frame.loc[:, "y_pred"] = 0.0
     pd.testing.assert_frame_equal(result.alignment(), before)
+
+
+def test_columns_named_by_numbers():
+    frame = panel().set_axis(range(5), axis=1)
+    assert_same(mf.evaluate(frame, date=0, symbol=1, y_true=2, y_pred=3), mf.evaluate(panel()))
 
 
 def test_rows_are_accounted_for():
@@ -147,8 +153,13 @@ def changed(column, row, value):
         (panel().assign(y_true=lambda f: f["date"]), {}, "not numbers"),
         (panel().assign(date=np.arange(600) // 10), {"by": "year"}, "needs calendar dates"),
         (pd.concat([panel(), panel()[["y_true"]]], axis=1), {}, "2 columns .* named 'y_true'"),
-        (panel(), {"ci": 95}, "ci: .*less than 1"),
+        (panel(), {"ci": 95}, "ci: should be a level such as 0.95"),
         (panel(), {"rolling": 0, "horizon": -1}, "2 faults"),
+        (panel(), {"rolling": True}, "a number of dates"),
+        (panel(), {"weights": "w"}, "Did you mean 'weight'"),
+        (panel(), {"cost": 1}, "no option 'cost'"),
+        (panel(), {"by": panel()["sector"]}, "names of columns"),
+        ({1: panel(), "1": panel()}, {}, "same name"),
         (panel(), {"threads": 0}, "threads"),
         (panel(), {"baseline": "forest"}, "no model 'forest'"),
         ([1, 2], {}, "Cannot score the data, a list"),

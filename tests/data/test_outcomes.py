@@ -60,3 +60,12 @@ def test_daily_prices_match_by_their_local_date(aware):
     expected = mf.evaluate(frame, prices=data["prices"])
     data[aware] = data[aware].tz_localize("Asia/Tokyo", level=0)
     assert_same(mf.evaluate(data["predictions"], prices=data["prices"]), expected)
+
+
+@pytest.mark.parametrize(("horizon", "overlap"), [(5, 1), (15, 3)])
+def test_weekly_predictions_with_daily_prices_count_overlap_in_weeks(horizon, overlap):
+    frame = panel(200).set_index(KEYS)
+    prices = (1 + frame["y_true"].unstack()).cumprod()
+    weekly = frame[["y_pred"]].loc[prices.index[::5]]
+    expected = mf.evaluate(weekly.join(mf.forward_returns(prices, horizon)), horizon=overlap)
+    assert_same(mf.evaluate(weekly, prices=prices, horizon=horizon), expected)

@@ -2,6 +2,7 @@ from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from samples import assert_same, messy, panel, values
 
@@ -101,3 +102,26 @@ def test_a_failure_in_one_block_does_not_leave_the_others_waiting():
     with pytest.raises(mf.MetricForgeError, match="infinite"):
         mf.evaluate(frame, block_rows=10, threads=4)
     assert_same(mf.evaluate(panel(200), block_rows=10, threads=4), mf.evaluate(panel(200)))
+
+
+def test_many_dates_times_many_groups_in_one_block_do_not_overflow():
+    random, rows = np.random.default_rng(0), 70_000
+    frame = pd.DataFrame({"date": range(rows), "y_pred": 1.0, "y_true": random.normal(size=rows)})
+    frame["group"] = np.arange(rows) % 35_000
+    table = mf.evaluate(frame, ["win_dates"], by="group", threads=1).table("group")
+    expected = 100 * (frame["y_true"] > 0).groupby(frame["group"]).mean()
+    np.testing.assert_array_equal(table.loc["win_dates"], expected)
+
+
+def test_a_large_group_gives_the_same_on_several_threads():
+    both = mf.metric(name="both")(lambda daily_result, medae: medae + 0 * daily_result[:, 0])
+    frame = panel(400, 400)
+    result = mf.evaluate(frame, [both, "sharpe", "value_at_risk"], threads=3)
+    assert result["both"] == (frame["y_pred"] - frame["y_true"]).abs().median()
+    assert_same(result, mf.evaluate(frame, [both, "sharpe", "value_at_risk"], threads=1))
+
+
+def test_too_many_confusion_cells_are_refused():
+    labels = np.arange(50_000) % 100
+    with pytest.raises(mf.MetricForgeError, match="over the limit"):
+        mf.evaluate(card=["mcc"], y_pred=labels, y_true=labels, ci=0.9)

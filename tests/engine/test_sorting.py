@@ -16,7 +16,8 @@ rows = st.tuples(st.sampled_from(NEIGHBOURS + EXTREMES) | st.floats(), st.intege
 @given(st.lists(rows, min_size=1, max_size=60))
 def test_ranks_agree_with_scipy_even_where_only_the_last_bit_differs(pairs):
     values, codes = (np.array(column) for column in zip(*pairs, strict=True))
-    ranks = Section(Groups(codes, 4), None).rank(values)
+    with np.errstate(all="ignore"):  # as in a scan
+        ranks = Section(Groups(codes, 4), None).rank(values)
     for code in set(codes):
         expected = rankdata(values[codes == code], nan_policy="omit")
         np.testing.assert_array_equal(ranks[codes == code], expected)

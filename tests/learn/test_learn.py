@@ -110,6 +110,11 @@ def test_a_parallel_search_agrees_with_scikit_learns_own_scorer():
     assert search.fit(X, Y).best_score_ == search.cv_results_["mean_test_edge"].max()
 
 
+def test_an_undefined_score_says_why():
+    with pytest.warns(UserWarning, match="rank_ic is undefined: no date has two"):
+        assert np.isnan(mf.make_scorer("rank_ic")(Ridge().fit(X.values, Y), X.values, Y.values))
+
+
 def test_scorers_take_classifiers_arrays_and_weights():
     codes = LABELS.map({"buy": 1, "sell": 2, "no_action": 0})
     model, classes = LogisticRegression().fit(X, codes), {"buy": 1, "sell": 2, "no_action": 0}

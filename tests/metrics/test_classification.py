@@ -90,7 +90,7 @@ def test_curves_agree_with_scikit_learn():
     false, true, cuts = metrics.roc_curve(truth, frame["p_sell"], drop_intermediate=False)
     np.testing.assert_allclose(result.roc_curve("sell"), np.c_[cuts, false, true])
     assert result.threshold_for("sell", 0.5) == thresholds[precision[:-1] >= 0.5].min()
-    assert np.isnan(result.threshold_for("sell", 1.1))
+    assert np.isnan(classify(frame.assign(p_sell=0.3)).threshold_for("sell", 0.9))
     row, chosen = result.thresholds("sell").set_index("threshold").loc[0.4], frame["p_sell"] >= 0.4
     assert row[["coverage", "edge"]].tolist() == approx(
         [chosen.mean(), -frame["ret"][chosen].mean()]
@@ -164,6 +164,8 @@ def test_several_classifiers_have_their_own_scores():
         ({"p_buy": 1.5}, {}, "'p_buy'.*outside 0..1.*1.5 at row 1"),
         ({}, {"proba": "p_buy"}, "never guessed"),
         ({"call": 2}, {}, "nothing in common"),
+        ({"call": lambda f: f["call"].replace("buy", "byu")}, {}, "labels 'byu' are unknown"),
+        ({"p_buy": np.nan}, {}, "'p_buy'.*no score.*row 1"),
         ({}, {"y_true": "ret"}, "band="),
         ({}, {"y_pred": None, "proba": {"buy": "p_buy"}}, "highest score decides"),
         ({}, {"proba": np.zeros((3, 3))}, "by name"),
@@ -172,6 +174,13 @@ def test_several_classifiers_have_their_own_scores():
 def test_bad_classes_are_refused(change, options, message):
     with pytest.raises(mf.MetricForgeError, match=message):
         classify(calls().assign(**change), **options)
+
+
+@pytest.mark.parametrize("proba", [{"buy": "p_buy"}, dict.fromkeys(NAMES, "high")])
+def test_log_loss_needs_probabilities_that_add_up(proba):
+    result = classify(calls().assign(high=0.9), proba=proba)
+    assert np.isnan(result["log_loss"])
+    assert result["roc_auc[buy]"] >= 0.5
 
 
 def test_scores_need_not_be_probabilities_for_the_areas():

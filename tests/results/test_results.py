@@ -68,6 +68,23 @@ def test_other_files_do_not_load(tmp_path, text, message):
         mf.load_result(tmp_path / "r.json")
 
 
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda r: r.degradation(recent=0.25), "whole number"),
+        (lambda r: r.deflated_sharpe(trials="5"), "whole number"),
+        (lambda r: r.threshold_for("buy", precision=40), "from 0 to 1"),
+        (lambda r: r.daily("edge"), "not a daily series.*daily_result"),
+        (lambda r: r.confusion_matrix(), "needs classes"),
+        (lambda r: r.comparison(), "no baseline"),
+        (lambda r: r.to_json(io.StringIO()), "Pass a path"),
+    ],
+)
+def test_mistaken_questions_are_refused(ask, message):
+    with pytest.raises(mf.MetricForgeError, match=message):
+        ask(mf.evaluate(panel()))
+
+
 def test_small_returns_keep_their_digits():
     result = mf.evaluate(card=["edge"], y_pred=[1], y_true=[0.00001234])
     assert "0.00001234" in str(result)

@@ -23,7 +23,7 @@ def write_panel(path: Path, rows: int) -> None:
     day, symbol = np.divmod(np.arange(rows), SYMBOLS)
     pl.DataFrame(
         {
-            "date": np.datetime64("2015-01-01") + day,
+            "date": np.datetime64("2015-01-01") + day.astype("m8[D]"),
             "symbol": np.array([f"S{number:04}" for number in range(SYMBOLS)])[symbol],
             "y_pred": random.normal(0, 0.01, rows),
             "y_true": random.normal(0, 0.02, rows),

@@ -48,6 +48,11 @@ def end_to_end(pieces: Sequence[Array]) -> Array:
     return np.concatenate(pieces)
 
 
+def look_up(table: Array, codes: Array, missing: float = -1) -> Array:
+    """`table[codes]`, and `missing` where a code is -1."""
+    return np.concatenate([table, np.full(1, missing, table.dtype)]).take(codes)
+
+
 def has_nan(values: Array) -> bool:
     return values.dtype.kind == "f" and values.size > 0 and bool(np.isnan(values.min()))
 

@@ -1,5 +1,7 @@
 """The commands and their options. Each imports its work late, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -47,6 +49,7 @@ def main() -> None:
 
     Exit status: 0 done, 1 a gate failed, 2 bad input.
     """
+    atexit.register(gc.freeze)  # a last collection over every library only delays the exit
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from metricforge.arrays import Array, run_bounds
+from metricforge.arrays import Array, look_up, run_bounds
 from metricforge.data.table import Column, WrittenOffsets, Zone
 from metricforge.errors import MetricForgeError
 from metricforge.files.source import Kind
@@ -122,9 +122,7 @@ def _unify(chunks: list[Any]) -> tuple[Any, Array]:
         united = pa.concat_arrays(dictionaries).dictionary_encode()
         ends = np.cumsum([len(dictionary) for dictionary in dictionaries])
         places = np.split(_to_numpy(united.indices, missing=-1), ends[:-1])
-        codes = [
-            np.append(p, -1).astype(np.int32).take(c) for p, c in zip(places, codes, strict=True)
-        ]
+        codes = [look_up(p.astype(np.int32), c) for p, c in zip(places, codes, strict=True)]
         first = united.dictionary
     return first, np.concatenate(codes) if codes[1:] else codes[0]
 

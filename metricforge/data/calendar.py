@@ -74,7 +74,8 @@ def _candidate_starts(dates: Array, step: str) -> Array:
     if dates.dtype.kind == "M":
         first, last = dates[[0, -1]].astype(f"M8[{step}]")
         if 4 * int((last - first).astype(int)) < len(dates) and is_sorted(dates.view(np.int64)):
-            return np.unique(dates.searchsorted(np.arange(first, last + 1).astype(dates.dtype)))
+            steps = np.arange(first.astype(int), last.astype(int) + 1).astype(first.dtype)
+            return np.unique(dates.searchsorted(steps.astype(dates.dtype)))
     return np.arange(len(dates))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from metricforge.aliases import ALIASES
+from metricforge.arrays import look_up
 from metricforge.data.arrow import from_arrow
 from metricforge.data.table import Column, Table, row_number
 from metricforge.errors import MetricForgeError
@@ -78,7 +79,7 @@ def index_readers(
             return column
         codes = np.asarray(index.codes[position])
         if column.codes is not None and not np.array_equal(column.codes, np.arange(len(column))):
-            codes = np.append(column.codes, -1).take(codes)
+            codes = look_up(column.codes, codes)
         return replace(column, codes=codes)
 
     readers = [(n, partial(read, i)) for i, n in enumerate(names) if n and n not in taken]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metricforge.arrays import Array, stable_sort
+from metricforge.arrays import Array, look_up, stable_sort
 from metricforge.data.calendar import date_names
 from metricforge.data.keys import Labels, ordered_dates, symbol_labels
 from metricforge.data.table import OFFENDERS_SHOWN, Column, Table
@@ -66,8 +66,8 @@ def describe(side: Keyed, row: int) -> str:
 def matched(column: Column, rows: Array) -> Column:
     """The column at the rows that `match` found, and missing where it found none."""
     if column.codes is None:
-        return replace(column, values=np.append(column.values, np.nan).take(rows))
-    return replace(column, codes=np.append(column.codes, -1).take(rows))
+        return replace(column, values=look_up(column.floats(), rows, np.nan))
+    return replace(column, codes=look_up(column.codes, rows))
 
 
 def _key_labels(left: Keyed, right: Keyed) -> list[list[Labels]]:

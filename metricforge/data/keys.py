@@ -107,6 +107,6 @@ def date_values(table: Table, name: str, values: Array) -> Array:
     years, rest = np.divmod(values.astype(np.int64), 10_000)
     months, days = np.divmod(rest, 100)
     first = ((years - 1970) * 12 + months - 1).astype("M8[M]")
-    dates: Array = first.astype("M8[D]") + (days - 1)
+    dates: Array = first.astype("M8[D]") + (days - 1).astype("m8[D]")
     real = (months >= 1) & (months <= 12) & (dates.astype("M8[M]") == first)
     return dates.astype("M8[s]") if real.all() else values

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metricforge.arrays import Array
+from metricforge.arrays import Array, look_up
 from metricforge.data.arrow import coded
 from metricforge.data.keys import label_text
 from metricforge.data.table import Column, Table, as_number
@@ -37,7 +37,7 @@ def class_numbers(table: Table, name: str, keys: tuple[str, ...]) -> Column:
     places = {"": np.nan} | {key: float(place) for place, key in enumerate(keys)}
     numbers = np.array([places.get(label_key(v), -1) for v in column.values.tolist()], dtype=float)
     if (numbers < 0).any():
-        rows = np.flatnonzero(np.append(numbers < 0, False)[column.codes])
+        rows = np.flatnonzero(look_up(numbers < 0, column.codes, False))
         if len(rows):
             mend = f"The classes' labels are {listing(keys)}. Add it to classes=, or drop the rows."
             raise table.refuse(name, "a label outside the classes", rows, mend)

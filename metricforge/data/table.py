@@ -6,7 +6,7 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from metricforge.arrays import Array, Index, pick
+from metricforge.arrays import Array, Index, look_up, pick
 from metricforge.errors import MetricForgeError
 from metricforge.files.source import Kind
 
@@ -51,14 +51,14 @@ class Column:
         used[self.codes] = True
         if used[:-1].all():
             return self
-        places = np.append(np.cumsum(used[:-1], dtype=np.int32) - 1, np.int32(-1))
-        return replace(self, values=self.values[used[:-1]], codes=places.take(self.codes))
+        places = np.cumsum(used[:-1], dtype=np.int32) - 1
+        return replace(self, values=self.values[used[:-1]], codes=look_up(places, self.codes))
 
     def floats(self, rows: Index = slice(None)) -> Array:
         """These rows of a column of numbers as float64, with NaN for the missing."""
         if self.codes is None:
             return np.ascontiguousarray(pick(self.values, rows), dtype=np.float64)
-        return np.append(self.values.astype(np.float64), np.nan).take(pick(self.codes, rows))
+        return look_up(self.values.astype(np.float64), pick(self.codes, rows), np.nan)
 
     def at(self, row: int) -> object:
         if self.codes is None:

@@ -75,7 +75,7 @@ class DelimitedFile:
         body = pa.py_buffer(self._content)[self._body_start :]
         if not body.size:
             raise MetricForgeError(f"{self._name} has a header but no rows.")
-        return pyarrow.csv.read_csv(
+        table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(
                 column_names=[str(position) for position in range(len(self.names))],
@@ -90,9 +90,15 @@ class DelimitedFile:
                 invalid_row_handler=on_ragged_row,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=types, include_columns=list(types), null_values=MISSING_SPELLINGS
+                column_types=types,
+                include_columns=list(types),
+                null_values=MISSING_SPELLINGS,
+                check_utf8=False,
             ),
         )
+        for chunk in (chunk for column in table.columns for chunk in column.chunks):
+            getattr(chunk, "dictionary", chunk).validate(full=True)  # each word once, not each row
+        return table
 
     def _parse_as_text(self, kinds: Mapping[str, Kind]) -> tuple[Any, int]:
         """The table with its numbers unparsed, and how many lines of padding it passed over."""

@@ -33,7 +33,7 @@ def write(folder, millions):
     names = pa.array([f"S{number:04}" for number in range(SYMBOLS)])
     for number, first in enumerate(range(0, dates, DATES_A_FILE)):
         hours = np.arange(first, min(dates, first + DATES_A_FILE))
-        moments = (np.datetime64("2010-01-01T00") + hours).astype("M8[us]")
+        moments = (np.datetime64("2010-01-01T00") + hours.astype("m8[h]")).astype("M8[us]")
         y_true = random.normal(0, 0.01, len(hours) * SYMBOLS)
         columns = {
             "date": np.repeat(moments, SYMBOLS),

@@ -61,9 +61,11 @@ class Sample:
         return groups.counts if counted is None else groups.sum(counted)
 
     def total(self, groups: Groups) -> Array:
-        """The weighted sum of the first operand."""
-        values, factor = self.operands[0], self._factor
-        return groups.sum(values) if factor is None else groups.dot(values, factor)
+        """The weighted sum of the operand, or of the product of two."""
+        terms = [*self.operands, *([] if self._factor is None else [self._factor])]
+        if len(terms) == 3:
+            terms = [terms[0], terms[1] * terms[2]]
+        return groups.dot(*terms) if terms[1:] else groups.sum(terms[0])
 
     def kept(self, groups: Groups) -> tuple[Groups, list[Array], Array | None]:
         """The groups, operands and weights without the rows that do not count."""

@@ -190,7 +190,7 @@ def start(node: Node, groups: Groups, sample: Sample) -> State:
     """Most operands hold no NaN, and one that does shows in the sums. So look only then."""
     kind = _KINDS[node.options["state"]]
     state: State = kind.start(node, groups, sample.known)
-    if has_nan(state[-len(sample.operands)]):  # the total, or the sum of the operands' product
+    if has_nan(state[-2 if len(state) == 8 else -1]):  # the sum that every operand enters
         state = kind.start(node, groups, sample.without_nan)
     return state
 

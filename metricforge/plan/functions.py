@@ -107,6 +107,9 @@ def reduction(
             raise MetricForgeError("the second operand of quantile is a number from 0 to 1.")
     elif name != "sorted_rows" and (operands or name != "count"):
         expect(name, operands, REDUCTIONS[name][1] if name in REDUCTIONS else 1)
+    described = [o.label for o in operands] + ([] if where is None else [f"where={where.label}"])
+    if name in ("sum", "mean", "count") and operands:
+        operands = _factors(operands[0])
     args = (*operands, *([] if where is None else [where]))
     over = _reduced_level(name, args, level)
     options |= {"operands": len(operands), "over": over}
@@ -122,7 +125,6 @@ def reduction(
     state_name, _, defaults = REDUCTIONS[name]
     _expect_keywords(name, keywords, [*defaults, "rows", *(["weighted"] * (name == "count"))])
     options |= {"state": state_name, "weighted": bool(keywords.get("weighted", True))}
-    described = [o.label for o in operands] + ([] if where is None else [f"where={where.label}"])
     state = Node("state", Level.GROUP, f"{state_name}({', '.join(described)})", args, None, options)
     state.live = live and over is Level.ROW
     if state_name == "extremes":
@@ -134,6 +136,14 @@ def reduction(
     node = Node("finish", level, label, (graph.add(state),), None, finish)
     node.any_shape = name == "tally"
     return graph.add(node)
+
+
+def _factors(term: Node) -> list[Node]:
+    """A product's two factors, since summing them as it multiplies saves the engine an array."""
+    by_row = all(arg.level is Level.ROW for arg in term.args)
+    if term.function is operators.arithmetic and by_row:
+        return list(term.args) * {"multiply": 1, "square": 2}.get(term.options["name"], 0) or [term]
+    return [term]
 
 
 def _reduced_level(name: str, args: Sequence[Node], level: Level) -> Level:

@@ -62,18 +62,20 @@ def quantile_return(mean: Array = mf.mean("daily_quantile_return")) -> Array:
 
 
 @mf.primitive
-def spread_result(
-    top_share: Array, y_true: Array, bottom_share: Array = mf.need("bucket_share", bucket=1)
-) -> Array:
-    """The outcome of being long the top bucket and short the bottom one."""
-    position: Array = top_share - bottom_share
-    position *= y_true
+def long_short(section: Section, y_pred: Array, *, quantiles: Quantiles = 5) -> Array:
+    """The position that is long the top bucket and short the bottom one, from -1 to 1."""
+    above_bottom = section.top(y_pred, share=(quantiles - 1) / quantiles)
+    position: Array = section.top(y_pred, share=1 / quantiles) + above_bottom
+    position -= 1
     return position
 
 
 @mf.daily(compares_symbols=True)
 def daily_quantile_spread(
-    weight: Array = mf.count(), total: Array = mf.sum("spread_result"), *, quantiles: Quantiles = 5
+    weight: Array = mf.count(),
+    total: Array = mf.sum("long_short * y_true"),
+    *,
+    quantiles: Quantiles = 5,
 ) -> Array:
     """Each date's mean outcome in the top bucket less that in the bottom one."""
     return np.asarray(total * quantiles / weight)

@@ -24,7 +24,7 @@ def race(suites):
             best = each.run()
             ours, peer = best.pop("metricforge"), min(best, key=best.get)
             ratio = best[peer] / ours
-            verdict = f"{each.target:.2g}" + (" **missed**" if ratio < each.target else "")
+            verdict = f"{each.target:.3g}" + (" **missed**" if ratio < each.target else "")
             cells = (
                 each.work,
                 f"{ours * 1e3:,.1f}",

@@ -1,6 +1,7 @@
 """A progress bar on standard error, only on a terminal and only once the work proves long."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,9 @@ PATIENCE_SECONDS = 1.0
 def progress(what: str, total: int) -> Iterator[Callable[[int], None]]:
     """Gives a function to call with each amount of work done."""
     started, done = time.monotonic(), 0
-    on_terminal = sys.stderr is not None and sys.stderr.isatty()
+    # Work on other threads is part of what the main thread already shows.
+    is_main = threading.current_thread() is threading.main_thread()
+    on_terminal = is_main and sys.stderr is not None and sys.stderr.isatty()
     bar: Any = None
 
     def advance(amount: int) -> None:

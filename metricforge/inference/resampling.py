@@ -10,6 +10,7 @@ from metricforge.engine.draws import Draws
 from metricforge.engine.views import Layout
 from metricforge.inference.blocks import Scheme
 from metricforge.plan.graph import Node, below
+from metricforge.progress import progress
 from metricforge.threads import in_order
 
 WORKING_ELEMENTS = 500_000
@@ -77,7 +78,11 @@ def _draw(batch: Batch, nodes: list[Node], draws: Draws, threads: int) -> Array:
         with np.errstate(all="ignore"):
             return Resamples(batch, draws.some(slice(start, start + step)), slots).numbers(nodes)
 
-    pieces = list(in_order(work, range(0, len(draws), step), threads))
+    pieces, starts = [], range(0, len(draws), step)
+    with progress("Resampling", len(starts)) as advance:
+        for piece in in_order(work, starts, threads):
+            pieces.append(piece)
+            advance(1)
     return np.concatenate(pieces, axis=1).reshape(len(nodes), len(draws), batch.size)
 
 

@@ -105,7 +105,7 @@ def reduction(
             options["bins"] = whole_number("the number of bins", last, 1, MAX_BINS)
         elif not isinstance(last, float) or not 0 <= last <= 1:
             raise MetricForgeError("the second operand of quantile is a number from 0 to 1.")
-    elif name != "sorted_rows" and (operands or name != "count"):
+    elif not (operands if name == "sorted_rows" else name == "count" and not operands):
         expect(name, operands, REDUCTIONS[name][1] if name in REDUCTIONS else 1)
     described = [o.label for o in operands] + ([] if where is None else [f"where={where.label}"])
     if name in ("sum", "mean", "count") and operands:
@@ -117,6 +117,8 @@ def reduction(
         _expect_keywords(name, keywords, [])
         if level is not Level.GROUP:
             raise MetricForgeError(f"{name} cannot be taken for each date; use section.rank.")
+        if operands[0].level is Level.CONSTANT:
+            raise MetricForgeError(f"{name} sorts rows, and {operands[0].label} is a constant.")
         sorted_label = f"sorted({', '.join(operand.label for operand in operands)})"
         rows = graph.add(Node("sorted", level, sorted_label, args, None, options, any_shape=True))
         if name == "quantile":

@@ -95,6 +95,8 @@ def test_restating_a_built_in_adds_no_reduction(formula):
         ("edge - y_true", "cannot be combined"),
         ("mean(result, wher=1)", "no wher=.*'where'"),
         ("mean(previous(y_pred, 0))", "whole number"),
+        ("median(0)", "is a constant"),
+        ("sorted_rows()", "takes 1 operand"),
         ("precision", "is a family"),
         ("mean(turnovr * y_true)", "unknown name"),
         ('mean(column("nope"))', "no column 'nope'"),

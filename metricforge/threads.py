@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -30,3 +30,17 @@ def in_order(work: Callable[[T], R], items: Sequence[T], threads: int) -> Iterat
             yield started.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+class lazy(Generic[R]):
+    """`functools.cached_property` without the lock that Python 3.11 shares among all instances."""
+
+    def __init__(self, compute: Callable[[Any], R]) -> None:
+        self._compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> R:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value

@@ -1,6 +1,5 @@
 """Computes the metrics of some groups of a view, or of their resamples, from a summary."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from metricforge.engine.states import Once, State
 from metricforge.engine.summary import WEIGHTS, Parts
 from metricforge.engine.views import Layout
 from metricforge.plan.graph import Level, Node
+from metricforge.threads import lazy
 
 
 class Stretch:
@@ -103,21 +103,21 @@ class Batch:
             return self.states[node.number]
         return states.merge(node, Once(self.states.groups), self.states[node.number])
 
-    @cached_property
+    @lazy
     def states(self) -> Stretch:
         return Stretch(self.layout, self.layout.kept.states, self.chosen)
 
-    @cached_property
+    @lazy
     def daily(self) -> Stretch:
         assert self.layout.kept.daily is not None
         return Stretch(self.layout, self.layout.kept.daily, self.chosen)
 
-    @cached_property
+    @lazy
     def rows(self) -> Stretch:
         assert self.layout.kept.rows is not None
         return Stretch(self.layout, self.layout.kept.rows, self.chosen)
 
-    @cached_property
+    @lazy
     def _unscored_ends(self) -> Array:
         """The dates before a group's first scored date and after its last."""
         scored, groups = self.daily[self.layout.job.plan.scored_rows.number][0], self.daily.groups
@@ -196,7 +196,7 @@ class Resamples(Batch):
         table = self._original._series(node).take(self._draws.picks(), axis=1)
         return table.transpose(1, 0, 2).reshape(self.size, -1)
 
-    @cached_property
+    @lazy
     def _counts(self) -> Array:
         return self._draws.counts().astype(np.float64)
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from metricforge.arrays import Array, read_only
 from metricforge.engine import states
-from metricforge.engine.block import Cut, Rows
+from metricforge.engine.block import Cut
 from metricforge.engine.calls import call
 from metricforge.engine.job import RowKey, Track
+from metricforge.engine.rows import Rows
 from metricforge.engine.sample import Sample
 from metricforge.engine.section import Section
 from metricforge.engine.states import State

@@ -1,10 +1,9 @@
 """Ways in which the elements of an array fall into groups, each with its fastest reduction."""
 
-from functools import cached_property
-
 import numpy as np
 
 from metricforge.arrays import Array, bounds_of, counting, is_uniform
+from metricforge.threads import lazy
 
 
 class Groups:
@@ -17,11 +16,11 @@ class Groups:
         self.codes = codes.astype(np.intp, copy=False)
         self.size = size
 
-    @cached_property
+    @lazy
     def sizes(self) -> Array:
         return np.bincount(self.codes, minlength=self.size)
 
-    @cached_property
+    @lazy
     def counts(self) -> Array:
         """The sizes as float64, shared by every state that counts all rows."""
         return np.broadcast_to(1.0, self.size) if self.singletons else self.sizes + 0.0
@@ -71,11 +70,11 @@ class Segments(Groups):
     def each_alone(cls, count: int) -> "Segments":
         return cls(counting(count + 1), np.broadcast_to(1, count))
 
-    @cached_property
-    def codes(self) -> Array:  # type: ignore[override]
+    @lazy
+    def codes(self) -> Array:
         return self.spread(np.arange(self.size))
 
-    @cached_property
+    @lazy
     def positions(self) -> Array:
         """Each element's place within its group, as float64."""
         if self.shortest == self.longest:
@@ -138,8 +137,8 @@ class Columns(Groups):
         self.size = size
         self.sizes = np.full(size, height)
 
-    @cached_property
-    def codes(self) -> Array:  # type: ignore[override]
+    @lazy
+    def codes(self) -> Array:
         return self.spread(np.arange(self.size))
 
     def sum(self, values: Array) -> Array:

@@ -1,13 +1,13 @@
 """The values that one state reduces, and which of them count."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from metricforge.arrays import Array
 from metricforge.engine.groups import Groups
 from metricforge.plan.graph import Node
+from metricforge.threads import lazy
 
 
 class Sample:
@@ -49,7 +49,7 @@ class Sample:
             self._cleaned = Sample(operands, mask, self.weights)
         return self._cleaned
 
-    @cached_property
+    @lazy
     def _factor(self) -> Array | None:
         """Multiplying by a mask is far faster than indexing by it."""
         if self.mask is None:

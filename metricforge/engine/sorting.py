@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from metricforge.arrays import Array, Index, counting, ranges, read_only
 from metricforge.engine.groups import Groups, Segments
+from metricforge.threads import lazy
 
 # Fractional weights that should meet exactly at a quantile miss it by their rounding.
 BOUNDARY_ROUNDING = 1e-10
@@ -60,11 +60,11 @@ class SortedRows:
             self._arranged()
         return self._sorted_weights
 
-    @cached_property
+    @lazy
     def values(self) -> Array:
         return read_only(self._columns[0].take(self.order))
 
-    @cached_property
+    @lazy
     def carried(self) -> tuple[Array, ...]:
         """The further operands of `sorted_rows`, in the same order."""
         return tuple(read_only(column.take(self.order)) for column in self._columns[1:])
@@ -77,7 +77,7 @@ class SortedRows:
     def has_ties(self) -> bool:
         return self._ties is not None
 
-    @cached_property
+    @lazy
     def total(self) -> Array:
         """The weight of each group."""
         if self._weights is None:
@@ -92,14 +92,14 @@ class SortedRows:
         """For each row, its group's value."""
         return self.groups.spread(per_group)
 
-    @cached_property
+    @lazy
     def before(self) -> Array:
         """The weight of the group's rows that stand before each row."""
         if self._weights is None:
             return read_only(self.groups.positions)
         return read_only(self.groups.cumsum(self._weights) - self._weights)
 
-    @cached_property
+    @lazy
     def span(self) -> tuple[Array, Array]:
         """For each row, the weight of the lower values, and of the equal ones, its own included."""
         if self._ties is None:
@@ -130,7 +130,7 @@ class SortedRows:
             ties = ties if ties.any() else None
         return SortedRows(self._columns, groups, weights, (self.order.take(rows), ties))
 
-    @cached_property
+    @lazy
     def _selected(self) -> Array:
         return self._columns[0].astype(np.float64)
 

@@ -20,6 +20,9 @@ from metricforge.files.separator import find_separator
 from metricforge.files.source import Kind, Loaded, ReadOptions
 
 _BLOCK_BYTES = 4 << 20
+# Arrow tries these on every number, and a dash among them would slow each negative one. A file
+# with a dash for a missing number is read as text instead.
+_QUICK_NULLS = [spelling for spelling in MISSING_SPELLINGS if not spelling.startswith("-")]
 _WORDS = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -92,7 +95,7 @@ class DelimitedFile:
             pyarrow.csv.ConvertOptions(
                 column_types=types,
                 include_columns=list(types),
-                null_values=MISSING_SPELLINGS,
+                null_values=_QUICK_NULLS,
                 check_utf8=False,
             ),
         )

@@ -1,7 +1,8 @@
 """The one exception that users see, and wording shared by its messages."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any
 
@@ -22,6 +23,29 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     shown = [repr(item) for item in items]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, as in 1 line or 2 lines."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def row_number(row: int) -> str:
+    return f"row {row + 1}"
+
+
+def printable(text: str, keep: str = "") -> str:
+    """The text with its control characters spelled out, so that a terminal cannot obey them."""
+    return "".join(c if c.isprintable() or c in keep else repr(c)[1:-1] for c in text)
+
+
+@contextmanager
+def about_column(name: str, label: str) -> Iterator[None]:
+    """Says which column an error is about."""
+    try:
+        yield
+    except MetricForgeError as error:
+        raise MetricForgeError(f"Column {name!r} of {label}: {error}") from None
 
 
 def at_least(name: str, value: Any, lowest: int) -> int:

@@ -11,7 +11,6 @@ from metricforge.api import evaluate, resolve_card
 from metricforge.cards.scorecard import Scorecard
 from metricforge.errors import MetricForgeError
 from metricforge.plan.building import build_plan
-from metricforge.plan.graph import below
 from metricforge.plan.plan import Plan
 from metricforge.plugin import discovery
 from metricforge.study.tracks import is_class_role
@@ -54,7 +53,7 @@ def check_plugin(plugin: Any, options: Mapping[str, Any] | None = None, seed: in
         own = [n for n, node in nodes.items() if any(map(is_class_role, node.inputs)) == of_classes]
         if own:
             trial = card.model_copy(update={"exclude": [n for n in nodes if n not in own]})
-            looks_back = {n for n in own if any(x.look_backs for x in below([nodes[n]]))}
+            looks_back = {n for n in own if nodes[n].look_backs}
             laws = _Laws(plugin, trial, _sample(plan.columns, seed), of_classes, looks_back)
             faults += laws.faults()
     if faults:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from metricforge.analysis.comparison import Records
-from metricforge.arrays import Array, pick
+from metricforge.arrays import Array
 from metricforge.cards.scorecard import Scorecard
 from metricforge.engine.job import View
 from metricforge.engine.views import Windows
@@ -36,8 +36,7 @@ def daily_series(study: Study, names: list[str]) -> dict[str, tuple[Array, dict[
     found = {}
     for model, scanned in zip(study.models, study.scan(plan), strict=True):
         batch = scanned.overall()
-        dates = scanned.summary.dates[pick(batch.daily.parts.date, batch.daily.index)]
-        found[model.name] = dates, dict(zip(names, map(batch.days, nodes), strict=True))
+        found[model.name] = batch.dates, dict(zip(names, map(batch.days, nodes), strict=True))
     return found
 
 

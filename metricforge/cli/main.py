@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from metricforge.errors import MetricForgeError
+from metricforge.errors import MetricForgeError, printable
 
 GATE_FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
 
@@ -26,8 +26,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except MetricForgeError as error:
-            text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(error))
-            click.echo(f"Error: {text}", err=True)
+            click.echo(printable(f"Error: {error}", keep="\n"), err=True)
             ctx.exit(BAD_INPUT)
         except MemoryError:
             click.echo(

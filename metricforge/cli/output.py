@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 import click
 
+from metricforge.errors import printable
 from metricforge.results import layout, terminal
 from metricforge.results.layout import TextTable
 from metricforge.results.result import Result
 
 
 def say(text: str, error: bool = False) -> None:
-    click.echo(terminal.printable(text, keep="\n"), err=error)
+    click.echo(printable(text, keep="\n"), err=error)
 
 
 def show_tables(tables: Iterable[TextTable]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from metricforge.data.arrow import from_arrow
 from metricforge.data.table import Table
-from metricforge.errors import MetricForgeError
+from metricforge.errors import about_column
 from metricforge.files.opening import open_table
 from metricforge.files.source import Kind, ReadOptions, TableFile
 
@@ -43,8 +43,6 @@ def arrow_table(
 ) -> Table:
     columns = {}
     for name, kind in kinds.items():
-        try:
+        with about_column(name, label):
             columns[name] = from_arrow(arrow.column(name), kind, place, date_format)
-        except MetricForgeError as error:
-            raise MetricForgeError(f"Column {name!r} of {label}: {error}") from None
     return Table(label, columns, place)

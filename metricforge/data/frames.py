@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from metricforge.aliases import ALIASES
+from metricforge.aliases import has_usual_name
 from metricforge.arrays import look_up
 from metricforge.data.arrow import from_arrow
-from metricforge.data.table import Column, Table, row_number
-from metricforge.errors import MetricForgeError
+from metricforge.data.table import Column, Table
+from metricforge.errors import MetricForgeError, about_column, row_number
 from metricforge.files.source import Kind
 
 Reader = Callable[[Kind], Column]
@@ -36,10 +36,8 @@ class Frame:
                 raise MetricForgeError(
                     f"{len(readers)} columns of {self.label} are named {name!r}. Rename one."
                 )
-            try:
+            with about_column(name, self.label):
                 columns[name] = readers[0](kind)
-            except MetricForgeError as error:
-                raise MetricForgeError(f"Column {name!r} of {self.label}: {error}") from None
         return Table(self.label, columns)
 
 
@@ -57,21 +55,19 @@ def pandas_frame(frame: Any, label: str, date_format: str | None) -> Frame:
 def index_readers(
     index: Any, taken: list[str], date_format: str | None
 ) -> list[tuple[str, Reader]]:
-    """The levels of an index as columns. An unnamed level is named by what it holds."""
+    """The levels of an index as columns.
+
+    Dates, and a level beside them, serve whatever their name.
+    """
     levels = getattr(index, "levels", [index])
-    names = [None if name is None else str(name) for name in index.names]
-
-    def lacks(role: str) -> bool:
-        return not any(n and n.strip().casefold() in ALIASES[role] for n in [*taken, *names])
-
+    named = [(str(name), i) for i, name in enumerate(index.names) if name not in (None, "")]
     dated = [i for i, level in enumerate(levels) if _holds_dates(level)]
-    if len(levels) == 2 and not dated and names == [None, None]:
+    if not dated and index.names == [None, None]:
         dated = [i for i, level in enumerate(levels) if level.dtype.kind in "iu"]
-        dated = dated if len(dated) == 1 else []
-    if len(dated) == 1 and lacks("date"):
-        names = [*names[: dated[0]], names[dated[0]] or "date", *names[dated[0] + 1 :]]
-    if len(levels) == 2 and len(dated) == 1 and lacks("symbol"):
-        names[1 - dated[0]] = names[1 - dated[0]] or "symbol"
+    if len(dated) == 1:
+        known = [*taken, *(name for name, _ in named)]
+        roles = [("date", dated[0]), *([("symbol", 1 - dated[0])] if len(levels) == 2 else [])]
+        named += [(role, i) for role, i in roles if not has_usual_name(role, known)]
 
     def read(position: int, kind: Kind) -> Column:
         column = from_pandas(levels[position], kind, date_format)
@@ -82,12 +78,7 @@ def index_readers(
             codes = look_up(column.codes, codes)
         return replace(column, codes=codes)
 
-    readers = [(n, partial(read, i)) for i, n in enumerate(names) if n and n not in taken]
-    if len(dated) == 1 and lacks("date"):  # dates in an index are the dates, whatever their name
-        readers.append(("date", partial(read, dated[0])))
-    if len(levels) == 2 and len(dated) == 1 and lacks("symbol"):  # and the other level the symbols
-        readers.append(("symbol", partial(read, 1 - dated[0])))
-    return [*readers]
+    return [(name, partial(read, i)) for name, i in named if name not in taken]
 
 
 def _holds_dates(level: Any) -> bool:

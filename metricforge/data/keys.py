@@ -74,9 +74,9 @@ def symbol_labels(table: Table, name: str) -> Labels:
     return Labels(column.codes, column.values)
 
 
-def ordered_dates(table: Table, name: str, rows: Index = slice(None)) -> Labels:
-    """These rows' dates as codes that rise with time. Aware dates stay in UTC."""
-    column = coded(table.columns[name].take(rows))
+def ordered_dates(table: Table, name: str) -> Labels:
+    """The dates as codes that rise with time. Aware dates stay in UTC."""
+    column = coded(table.columns[name])
     assert column.codes is not None
     if column.codes.min() < 0:
         raise missing_dates(table, name)

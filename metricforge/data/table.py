@@ -7,7 +7,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from metricforge.arrays import Array, Index, look_up, pick
-from metricforge.errors import MetricForgeError
+from metricforge.errors import MetricForgeError, counted, row_number
 from metricforge.files.source import Kind
 
 OFFENDERS_SHOWN = 3
@@ -66,10 +66,6 @@ class Column:
         return None if self.codes[row] < 0 else self.values[self.codes[row]]
 
 
-def row_number(row: int) -> str:
-    return f"row {row + 1}"
-
-
 @dataclass(frozen=True)
 class Table:
     """The columns in use, with what is needed to point at a row in a message."""
@@ -96,10 +92,9 @@ class Table:
             value = value.item() if isinstance(value, np.generic) else value
             absent = value is None or value != value
             shown.append(self.place(row) if absent else f"{value!r:.60} at {self.place(row)}")
-        count = "1 row" if len(rows) == 1 else f"{len(rows):,} rows"
         more = ", ..." if len(rows) > OFFENDERS_SHOWN else ""
         return MetricForgeError(
-            f"Column {name!r} of {self.label} has {fault} in {count}: "
+            f"Column {name!r} of {self.label} has {fault} in {counted(len(rows), 'row')}: "
             f"{', '.join(shown)}{more}. {mend}"
         )
 
@@ -115,10 +110,10 @@ class Table:
         column = column.in_use()
         assert column.codes is not None
         numbers = [as_number(value) for value in column.values]
-        unreadable = np.array([number is None for number in numbers] + [False])
+        unreadable = np.array([number is None for number in numbers], dtype=bool)
         if unreadable.any():
             mend = "Make each a number or leave it empty. For class labels, pass classes=."
-            rows = np.flatnonzero(unreadable[column.codes])
+            rows = np.flatnonzero(look_up(unreadable, column.codes, False))
             raise self.refuse(name, "text among its numbers", rows, mend)
         return Column(Column(np.array(numbers, dtype=np.float64), column.codes).floats())
 

@@ -130,6 +130,11 @@ class Batch:
         )
         return np.flatnonzero(~inside)
 
+    @property
+    def dates(self) -> Array:
+        """The date of each value that `days` gives."""
+        return self.layout.summary.dates.take(pick(self.daily.parts.date, self.daily.index))
+
     def days(self, node: Node) -> Array:
         """A daily node's values for each date of each group."""
         if node not in self._days:

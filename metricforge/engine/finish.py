@@ -25,7 +25,6 @@ class Finished:
 
     values: Array
     scored: Array
-    live: Array
     notes: Array
     texts: list[str]
 
@@ -35,8 +34,8 @@ def finish_view(layout: Layout, periods_per_year: float) -> Finished:
     declared = [node.undefined for node in plan.nodes if node.undefined]
     texts = ["", NO_ROWS, NO_CALENDAR, NO_REASON, *layout.track.absent.values(), *declared]
     shape = (len(plan.outputs), layout.size)
-    counts = np.zeros((2, layout.size), dtype=np.int64)
-    done = Finished(np.empty(shape), counts[0], counts[1], np.zeros(shape, np.int16), texts)
+    scored = np.zeros(layout.size, dtype=np.int64)
+    done = Finished(np.empty(shape), scored, np.zeros(shape, np.int16), texts)
 
     merged = _window_states(layout) if layout.view.window and layout.size else {}
 
@@ -47,7 +46,6 @@ def finish_view(layout: Layout, periods_per_year: float) -> Finished:
                 _side_by_side(batch)
             values = done.values[:, groups] = batch.numbers(plan.outputs)
             done.scored[groups] = batch.value(plan.scored_rows)[0]
-            done.live[groups] = batch.value(plan.live_rows)[0]
         for row in np.flatnonzero(np.isnan(values).any(axis=1)):
             notes = done.notes[row, groups]
             unexplained = np.isnan(values[row])

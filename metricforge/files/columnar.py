@@ -8,10 +8,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from metricforge.errors import MetricForgeError
+from metricforge.aliases import has_usual_name
+from metricforge.errors import MetricForgeError, row_number
 from metricforge.files.columns import is_text, with_numbers
 from metricforge.files.decoding import Content
-from metricforge.files.header import LEVEL_JOINER, has_usual_name, name_columns, positions_of
+from metricforge.files.header import LEVEL_JOINER, name_columns, positions_of
 from metricforge.files.source import Kind, Loaded, ReadOptions
 
 # How pandas saves the name of a column with two levels.
@@ -37,10 +38,6 @@ def column_names(schema: Any) -> list[str]:
         if len(worded) == 1 and not has_usual_name("symbol", names):
             names[worded[0]] = "symbol"
     return names
-
-
-def _place(row: int) -> str:
-    return f"row {row + 1}"
 
 
 @contextmanager
@@ -70,9 +67,9 @@ class _ColumnarFile(ABC):
             table = self._read_fields({field.name: kinds[name] for name, field in fields.items()})
             columns = {name: table[field.name] for name, field in fields.items()}
         columns = with_numbers(
-            columns, kinds, self._decimal, lambda row: f"{self._name}, {_place(row)}"
+            columns, kinds, self._decimal, lambda row: f"{self._name}, {row_number(row)}"
         )
-        return Loaded(pa.table(columns), [], _place)
+        return Loaded(pa.table(columns), [], row_number)
 
     @abstractmethod
     def _read_schema(self) -> Any: ...

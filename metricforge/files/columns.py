@@ -7,8 +7,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from metricforge.errors import counted
 from metricforge.files.arrays import null_where, true_positions
-from metricforge.files.header import counted
 from metricforge.files.number_text import is_missing, parse_numbers
 from metricforge.files.source import Kind, Loaded
 

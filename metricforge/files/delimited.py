@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from metricforge.errors import MetricForgeError
+from metricforge.errors import MetricForgeError, counted
 from metricforge.files.columns import finish, with_numbers
 from metricforge.files.decoding import Content, decode
-from metricforge.files.header import ROWS_SEARCHED, counted, find_header, positions_of
+from metricforge.files.header import ROWS_SEARCHED, find_header, positions_of
 from metricforge.files.number_text import MISSING_SPELLINGS
 from metricforge.files.separator import find_separator
 from metricforge.files.source import Kind, Loaded, ReadOptions

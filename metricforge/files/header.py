@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from metricforge.aliases import ALIASES
-from metricforge.errors import MetricForgeError, listing, suggest
+from metricforge.aliases import ALIASES, has_usual_name
+from metricforge.errors import MetricForgeError, counted, listing, suggest
 
 ROWS_SEARCHED = 100
 # Joins the two levels of a column's name, as in "Close / AAPL".
@@ -58,11 +58,6 @@ def looks_like_date(text: str) -> bool:
     return _DATE.match(text) is not None
 
 
-def has_usual_name(role: str, names: Iterable[str]) -> bool:
-    """Whether one of `names` is a usual name for the date, symbol, prediction or outcome."""
-    return any(name.strip().casefold() in ALIASES[role] for name in names)
-
-
 def positions_of(columns: Iterable[str], names: Sequence[str], name: str) -> dict[str, int]:
     """Where each of `columns` stands among `names`, whatever its case. A repeat is refused."""
     by_folded: dict[str, list[int]] = {}
@@ -83,11 +78,6 @@ def positions_of(columns: Iterable[str], names: Sequence[str], name: str) -> dic
             )
         positions[column] = found[0]
     return positions
-
-
-def counted(count: int, noun: str) -> str:
-    """A count with its noun, as in 1 line or 2 lines."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _two_level_span(rows: Rows) -> tuple[int, int] | None:

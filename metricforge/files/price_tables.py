@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from metricforge.aliases import ALIASES
+from metricforge.aliases import ALIASES, has_usual_name
 from metricforge.errors import MetricForgeError, listing
 from metricforge.files.columnar import column_names
 from metricforge.files.columns import with_numbers
 from metricforge.files.date_text import parse_dates
-from metricforge.files.header import LEVEL_JOINER, has_usual_name, name_columns, positions_of
+from metricforge.files.header import LEVEL_JOINER, name_columns, positions_of
 from metricforge.files.opening import open_table
 from metricforge.files.source import Kind, Loaded, ReadOptions, TableFile
 

@@ -11,10 +11,11 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from metricforge.aliases import has_usual_name
 from metricforge.errors import MetricForgeError, listing, suggest
 from metricforge.files.cells import CellTable, cell_text
 from metricforge.files.decoding import Content
-from metricforge.files.header import ROWS_SEARCHED, find_header, has_usual_name
+from metricforge.files.header import ROWS_SEARCHED, find_header
 from metricforge.files.source import ReadOptions
 
 

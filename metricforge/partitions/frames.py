@@ -10,7 +10,8 @@ import numpy as np
 
 from metricforge.data.frames import pandas_frame
 from metricforge.data.panel import build_panel
-from metricforge.data.table import Column, Source, Table, row_number
+from metricforge.data.table import Column, Source, Table
+from metricforge.errors import row_number
 from metricforge.files.source import Kind
 from metricforge.partitions.cluster import DaskRunner
 from metricforge.partitions.source import Part, Partitioned, Reader

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from metricforge.data.file_source import arrow_table
-from metricforge.data.table import Column, Table, row_number
-from metricforge.errors import MetricForgeError
+from metricforge.data.table import Column, Table
+from metricforge.errors import MetricForgeError, row_number
 from metricforge.files.columnar import column_names, refusing_damage
 from metricforge.files.columns import is_text, with_numbers
 from metricforge.files.header import positions_of

@@ -40,13 +40,15 @@ class Plan:
     live_rows: Node
     gauge: Node | None = None  # sums whose persistence from date to date sets the resampled blocks
 
-    def only(self, name: str) -> "Plan":
-        """The plan for one of its metrics."""
+    def only(self, *wanted: str) -> "Plan":
+        """The plan for some of its metrics."""
         names = [metric.name for metric in self.metrics]
-        if name not in names:
-            raise MetricForgeError(f"{name!r} is a family. Choose one of {listing(names)}.")
-        place = names.index(name)
-        return replace(self, metrics=[self.metrics[place]], outputs=[self.outputs[place]])
+        for name in wanted:
+            if name not in names:
+                raise MetricForgeError(f"{name!r} is a family. Choose one of {listing(names)}.")
+        places = [names.index(name) for name in wanted]
+        metrics, outputs = [self.metrics[i] for i in places], [self.outputs[i] for i in places]
+        return replace(self, metrics=metrics, outputs=outputs)
 
     @cached_property
     def nodes(self) -> list[Node]:

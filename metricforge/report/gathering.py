@@ -7,12 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from metricforge.analysis import timing
-from metricforge.arrays import pick
 from metricforge.cards.scorecard import Scorecard
 from metricforge.engine.job import OVERALL, View
 from metricforge.inference.blocks import Scheme, scheme_for
-from metricforge.plan.graph import below
-from metricforge.plan.plan import Plan
 from metricforge.report import focus
 from metricforge.report.classifiers import add_classes
 from metricforge.report.evidence import Evidence, Grid, Path
@@ -60,14 +57,9 @@ def _grid(scans: list[Scanned], view: View, scheme: Scheme | None = None) -> Gri
     return Grid(scans[0].job.plan.metrics, by_model)
 
 
-def _narrowed(plan: Plan, names: Sequence[str]) -> Plan:
-    each = [plan.only(name) for name in names]
-    return replace(plan, metrics=[p.metrics[0] for p in each], outputs=[p.outputs[0] for p in each])
-
-
 def _only(scans: list[Scanned], names: Sequence[str]) -> list[Scanned]:
     """The same scans, with only these metrics left to finish."""
-    plan = _narrowed(scans[0].job.plan, names)
+    plan = scans[0].job.plan.only(*names)
     return [replace(scanned, job=replace(scanned.job, plan=plan)) for scanned in scans]
 
 
@@ -102,11 +94,11 @@ def _add_symbols(evidence: Evidence, study: Study) -> None:
     names = [
         metric.name
         for metric, output in zip(whole.metrics, whole.outputs, strict=True)
-        if not any(node.cross_sectional for node in below([output]))
+        if not output.cross_sectional
     ]
     if "symbol" in evidence.views or not names:
         return
-    plan = _narrowed(whole, names)
+    plan = whole.only(*names)
     by_model: dict[str, Scores] = {}
     for origin, models in by_origin(study.models).items():
         if symbol := origin.columns.symbol:
@@ -143,11 +135,10 @@ def _add_history(evidence: Evidence, study: Study) -> None:
     scans = study.scan(plan, views=[rolling])
     evidence.rolling = _grid(_only(scans, ROLLING_METRICS), rolling)
     evidence.buckets = evidence.buckets or _grid(scans, OVERALL)
-    daily_result = plan.only("mean_gain").outputs[0].args[0].args[0]
+    daily_result = plan.only("mean_gain").daily_series[0]
     for scanned in scans:
         batch = scanned.overall()
-        days = scanned.summary.dates[pick(batch.daily.parts.date, batch.daily.index)]
         gains = batch.days(daily_result) / scanned.track.horizon
         if (known := ~np.isnan(gains)).sum() > 1:
-            evidence.paths[scanned.track.name] = Path(days[known], gains[known])
+            evidence.paths[scanned.track.name] = Path(batch.dates[known], gains[known])
     evidence.alignment = timing.alignment(study)

@@ -8,9 +8,9 @@ from functools import lru_cache
 from html import escape
 from typing import Any
 
+from metricforge.errors import printable
 from metricforge.results.layout import TextTable
 from metricforge.results.scores import Findings
-from metricforge.results.terminal import printable
 
 PLAIN_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 MARKDOWN = re.compile(r"[\\`*<>|\[\]#~&$]|(?<!\w)_|_(?!\w)")

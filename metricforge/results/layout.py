@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from metricforge.errors import counted
 from metricforge.plan.plan import MetricInfo
 from metricforge.results.scores import Counts, Findings, Scores
 
@@ -172,7 +173,7 @@ def remarks(findings: Findings) -> list[str]:
     lines = []
     for counts, models in alike.items():
         unusable = "no outcome or a weight of 0" if "weight" in findings.options else "no outcome"
-        dates = "1 date" if counts.dates == 1 else f"{counts.dates:,} dates"
+        dates = counted(counts.dates, "date")
         line = f"{counts.scored:,} of {counts.rows:,} rows scored, on {dates}; "
         line += (
             f"{counts.dropped:,} dropped with {unusable}, {counts.abstained:,} with no prediction"

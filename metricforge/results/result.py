@@ -12,7 +12,7 @@ import numpy as np
 
 from metricforge.analysis import comparison, curves, selection, timing
 from metricforge.atomic import write_text
-from metricforge.errors import MetricForgeError, listing, share, suggest
+from metricforge.errors import MetricForgeError, listing, printable, share, suggest
 from metricforge.plan.plan import MetricInfo
 from metricforge.results import exports, gates, layout, storage, terminal
 from metricforge.results.scores import Findings, Scores
@@ -250,7 +250,7 @@ class Result:
 
     def __repr__(self) -> str:
         tables = terminal.render(layout.tables(self.findings, terminal.MOST_GROUPS))
-        return "\n".join([tables, *map(terminal.printable, self.notes)])
+        return "\n".join([tables, *map(printable, self.notes)])
 
     def _repr_html_(self) -> str:
         return exports.to_notebook(layout.tables(self.findings, terminal.MOST_GROUPS), self.notes)

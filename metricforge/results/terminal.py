@@ -5,14 +5,11 @@ import shutil
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from metricforge.errors import printable
 from metricforge.results.layout import TextTable
 
 MOST_GROUPS = 80
 GAP = 2
-
-
-def printable(text: str, keep: str = "") -> str:
-    return "".join(c if c.isprintable() or c in keep else repr(c)[1:-1] for c in text)
 
 
 def render(tables: Iterable[TextTable], styled: bool = False, ascii_only: bool = False) -> str:

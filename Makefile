@@ -7,7 +7,7 @@ BIN := .venv/bin
 demo: .venv/product
 	$(BIN)/metricforge demo --report report.html
 
-test: .venv/extra-dask .venv/extra-test
+test: .venv/extra-dask .venv/extra-test .venv/extra-training
 	$(BIN)/pytest -n 2 --dist loadfile
 
 # The tests that lean most on the libraries. `make test-lowest LOWEST=tests` runs them all.
@@ -23,7 +23,7 @@ lint: .venv/extra-dask .venv/extra-test .venv/extra-lint
 docs: .venv/product
 	$(BIN)/python docs/write_metrics.py
 
-bench: .venv/extra-dask .venv/extra-test .venv/extra-bench
+bench: .venv/extra-dask .venv/extra-test .venv/extra-training .venv/extra-bench
 	$(BIN)/python benchmarks/run.py $(SUITES)
 
 $(BIN)/python:

@@ -7,6 +7,8 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import hard_cases as hard
 
@@ -51,6 +53,19 @@ CASES = {
     "best 5 of 100 worthless models": (hard.lucky_winners, PASSES, 0.05),
     "best of 100 and four near copies": (partial(hard.lucky_winners, copies=True), PASSES, 0.05),
     "true Sharpe ratio of 3, 50 trials": (hard.real_winner, "not above 0.95", 0.10),
+    **{
+        f"`monitor`, daily looks for three years{words}": (
+            partial(hard.nightly_looks, **kind),
+            "ever misses",
+            0.05,
+        )
+        for words, kind in {
+            "": {},
+            ", GARCH": {"clustered": True},
+            ", GARCH, overlap 5": {"clustered": True, "overlap": 5},
+            ", GARCH, overlap 21": {"clustered": True, "overlap": 21},
+        }.items()
+    },
 }
 
 runs, words = int(sys.argv[1]) if sys.argv[1:] else 1000, sys.argv[2:] or [""]
@@ -62,3 +77,9 @@ for name, (case, wrong, limit) in CASES.items():
         if withheld := rates["withheld"].max():
             cells += f" (no interval in {withheld:.1%})"
         print(f"| {name} | {wrong} | {cells} | {limit:.0%} |", flush=True)
+if any(word in "inverted" for word in words):
+    print("\n| Sharpe ratio once inverted | dates until half are caught | 90% |\n|---:|---:|---:|")
+    for sharpe in (-3, -5, -8):
+        ends = (hard.watched(seed, edge=sharpe).monitor("edge")["high"] for seed in range(runs))
+        delays = [np.append(high < 0, True).argmax() + 1 for high in ends]
+        print("| {} | {:.0f} | {:.0f} |".format(sharpe, *np.quantile(delays, [0.5, 0.9])))

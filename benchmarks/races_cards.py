@@ -230,3 +230,22 @@ def scorers():
     ours = mf.make_card_scorer([name.removeprefix("neg_") for name in scoring])
     rival = {"scikit-learn": partial(check_scoring(model, scoring), model, X, y)}
     yield Race("a scorer of 6 errors: 1M rows", partial(ours, model, X, y), rival, 2, same)
+
+
+def early_stopping():
+    frame = panel(400, 500)
+    y_true, y_pred = (frame[name].to_numpy() for name in ("y_true", "y_pred"))
+    dates = frame.index.codes[0]
+
+    def usual():
+        by_date = pd.DataFrame({"y": y_true, "p": y_pred}).groupby(dates)
+        return by_date.apply(lambda rows: rows["p"].corr(rows["y"], method="spearman")).mean()
+
+    def tuned():
+        ranks = pd.DataFrame({"y": y_true, "p": y_pred}).groupby(dates).rank()
+        return ranks.groupby(dates).corr().xs("p", level=1)["y"].mean()
+
+    metric = mf.make_eval_metric("rank_ic", frame.index)
+    rivals = {"pandas groupby, apply": usual, "pandas groupby, rank": tuned}
+    work, check = "rank_ic in an early-stopping round: 200,000 rows", np.testing.assert_allclose
+    yield Race(work, lambda: -metric(y_true, y_pred), rivals, 5, check)

@@ -14,7 +14,7 @@ import metricforge as mf
 SUITES = (
     *(panels.headline, panels.sizes, panels.shapes, panels.interfaces, panels.command_line),
     *(cards.classification, cards.ranking, cards.other_cards, cards.extensions, cards.intervals),
-    *(cards.models, cards.scorers, portfolio),
+    *(cards.models, cards.scorers, cards.early_stopping, portfolio),
 )
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from metricforge.engine.paths import Paths as Paths
     from metricforge.engine.section import Section as Section
     from metricforge.engine.sorting import SortedRows as SortedRows
+    from metricforge.learn.rounds import make_eval_metric as make_eval_metric
     from metricforge.learn.scorers import make_card_scorer as make_card_scorer
     from metricforge.learn.scorers import make_scorer as make_scorer
     from metricforge.learn.splitting import DateSplit as DateSplit
@@ -54,6 +55,7 @@ _EXPORTS = {
     "engine.section": "Section",
     "engine.sorting": "SortedRows",
     "study.price_tables": "forward_returns",
+    "learn.rounds": "make_eval_metric",
     "learn.scorers": "make_scorer make_card_scorer",
     "learn.splitting": "DateSplit",
     "learn.walking": "walk_forward",

@@ -18,7 +18,7 @@ from metricforge.plugin.definitions import definition_of
 from metricforge.result import Result
 from metricforge.study.opening import Given
 from metricforge.study.running import score
-from metricforge.study.setup import open_study, resolve_card, settings_of, with_options
+from metricforge.study.setup import open_study, resolve_card, settings_of, take_options
 from metricforge.study.study import Machine
 from metricforge.threads import all_threads
 
@@ -60,6 +60,7 @@ def evaluate(
     proba: t.SeveralRoles | None = None,
     classes: Mapping[str, Any] | Sequence[Any] | None = None,
     band: float | Sequence[float] | None = None,
+    threshold: float | Mapping[Any, float] | None = None,
     returns: t.Role | None = None,
     outcomes: t.Tabular | None = None,
     prices: t.Tabular | None = None,
@@ -98,8 +99,9 @@ def evaluate(
         periods_per_year: For annualising; by default it comes from the dates.
         ci, resamples, seed: The level of intervals, the bootstrap's draws (1000) and its seed (0).
         baseline: The model to compare the others with, or `always_long` or `last_outcome`.
-        proba, classes: For a classifier, each class's score column, and each class's label.
-        band, returns: A regressor's no-action band; a classifier's column of returns.
+        proba, classes: For a classifier, each class's scores, and each class's label.
+        threshold: The score that a class must reach to be called, such as `{"buy": 0.4}`.
+        band, returns: The no-action band that makes classes of returns; a classifier's returns.
         outcomes: A second table to take the outcomes from.
         prices, price, delay: Prices to compute the outcomes from, their column, and how many dates
             pass between a signal and its entry.
@@ -134,14 +136,15 @@ def evaluate(
         proba=proba,
         classes=classes,
         band=band,
+        threshold=threshold,
         returns=returns,
         delay=delay,
         separator=separator,
     )
     registry, loaded = resolve_card(card, plugins)
     registry = registry.with_plugins([position] if rule else [])
-    loaded = with_options(loaded, registry, card_options)
-    table, named = gather(data, {name: v for name, v in arguments.items() if v is not None})
+    loaded, arguments = take_options(loaded, registry, arguments | card_options)
+    table, named = gather(data, arguments, classes if classes is not None else loaded.card.classes)
     settings = settings_of(loaded, named)
     if prices is not None and (
         outcomes is not None or y_true is not None or settings.outcome not in (None, "return")
@@ -156,4 +159,4 @@ def evaluate(
     given = Given(table, options, machine, outcomes, prices, price)
     with np.errstate(all="ignore"):
         study = open_study(given, registry, loaded, settings, is_named=card is not None)
-        return Result(score(study), study, given)
+        return Result(score(study, given), study, given)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from pathlib import Path
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
@@ -12,15 +11,17 @@ import numpy as np
 
 from metricforge import types as t
 from metricforge.atomic import write_text
+from metricforge.cards.format import Gate
 from metricforge.data.classes import Classes
 from metricforge.errors import MetricForgeError, listing, printable, suggest
+from metricforge.inference.blocks import USUAL_LEVEL
 from metricforge.plan.plan import MetricInfo
 from metricforge.plugin.registry import Registry, chosen, load_registry
 from metricforge.report import focus
 from metricforge.report.gathering import gather
 from metricforge.results import exports, gates, storage, tables, terminal
 from metricforge.results.record import Record, ViewValues
-from metricforge.study import comparison, timing
+from metricforge.study import comparison, timing, watching
 from metricforge.study.computing import Resampling, computed, for_metric, resampling
 from metricforge.study.likeness import signal_correlations
 from metricforge.study.opening import Given
@@ -192,7 +193,7 @@ class Result:
         """
         with self._data() as study:
             again = study_again(study, self._source, card or [*self.metrics], arguments)
-            return Result(score(again), again, self._given)
+            return Result(score(again, self._source), again, self._given)
 
     def compute(self, *wanted: "str | t.Tagged", **arguments: Any) -> dict[str, dict[str, Any]]:
         """What lies behind the metrics: for each model, the overall value of each name or formula.
@@ -338,6 +339,15 @@ class Result:
         with self._data() as study:
             return _frame(timing.degradation(study, recent))
 
+    def monitor(self, metric: "str | t.Tagged | None" = None, since: Any = None) -> "DataFrame":
+        """A metric from `since` up to each date, with ends that hold at all those looks at once."""
+        with self._data() as study:
+            metric = metric or tables.leading_metric(self.record).name
+            start = Gate.checked({"metric": "", "min": 0, "since": since}, "An argument").since
+            again = watching.starting(study_again(study, self._source, [metric], {}), start)
+            found = watching.watched(again, study.settings.ci or USUAL_LEVEL)
+            return _frame(watching.monitor_columns(found))
+
     def figures(self) -> dict[str, Any]:
         """The report's figures and tables by name, for a notebook."""
         from metricforge.report.figures import draw, figures
@@ -362,15 +372,24 @@ class Result:
         return _written(exports.to_csv(self.record), path)
 
     def to_markdown(self, path: PathLike | None = None) -> str:
-        return _written(exports.to_markdown(tables.every_table(self.record)), path)
+        return _written(exports.to_markdown(tables.gates_first(self.record)), path)
+
+    def to_junit(self, path: PathLike | None = None) -> str:
+        """A test case for each gate and model."""
+        return _written(exports.to_junit(self.record), path)
+
+    def to_dict(self, view: str | Sequence[str] = "all") -> dict[str, float]:
+        """Flat values under names that MLflow accepts, such as `forest/precision_buy`."""
+        return exports.to_flat(self.record, self._view(view))
 
     def __repr__(self) -> str:
         text = terminal.render(tables.every_table(self.record, terminal.MOST_GROUPS))
-        return "\n".join([text, *map(printable, self.notes)])
+        text = "\n".join([text, *map(printable, self.notes)])
+        return f"{text}\n\n{terminal.closing(self.record)}".rstrip()
 
     def _repr_html_(self) -> str:
         return exports.to_notebook(
-            tables.every_table(self.record, terminal.MOST_GROUPS), self.notes
+            tables.gates_first(self.record, terminal.MOST_GROUPS), self.notes
         )
 
 
@@ -382,10 +401,4 @@ def _written(text: str, path: PathLike | None) -> str:
 
 def load_result(path: PathLike) -> Result:
     """A result from the JSON that `to_json` or `--format json` wrote."""
-    try:
-        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise MetricForgeError(
-            f"Cannot read {path}: {getattr(error, 'strerror', error)}."
-        ) from None
-    return Result(storage.from_json(text, str(path)))
+    return Result(storage.load(path))

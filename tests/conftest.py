@@ -1,7 +1,11 @@
+import os
+
 import pytest
 from click.testing import CliRunner
 
 from metricforge.cli.main import main
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 
 @pytest.fixture

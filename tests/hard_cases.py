@@ -166,3 +166,23 @@ def gated_noise(seed):
     frame = dated(y_true=random.normal(0, 0.01, 500), **models)
     card = mf.Scorecard(metrics=["edge"], gates=[{"metric": "edge", "min": 0, "on": "low"}])
     return {"edge": mf.evaluate(frame, card, y_pred="m*", seed=seed, **DAILY).gates["passed"].any()}
+
+
+def watched(seed, overlap=1, clustered=False, edge=0.0):
+    """Three years of daily looks at five symbols that share a market. `edge` is a Sharpe ratio."""
+    random, dates = np.random.default_rng(seed), 756
+    size = dates + overlap - 1
+    market = garch(seed, size)["y_true"].to_numpy() if clustered else random.normal(0, 0.01, size)
+    returns = market[:, None] * (1 + random.normal(size=(size, 5))) + edge * 0.011 / 252**0.5
+    y_true = np.lib.stride_tricks.sliding_window_view(returns, overlap, axis=0).sum(axis=2)
+    frame = dated(5, y_true=y_true.ravel(), y_pred=1.0)
+    return mf.evaluate(frame, ["edge", "sharpe", "accuracy"], **DAILY | {"horizon": overlap})
+
+
+def nightly_looks(seed, **kind):
+    """Whether the ends ever leave out the truth, on either side."""
+    result, found = watched(seed, **kind), {}
+    for name, metric in result.metrics.items():
+        looks = result.monitor(name)
+        found[name] = ((looks["low"] > metric.chance) | (looks["high"] < metric.chance)).any()
+    return found

@@ -59,7 +59,7 @@ class MemoryBackend:
     def labels(self, column: str) -> list[object]:
         return distinct_labels(self.table, column)
 
-    def _panel(self, rows: Selection | Job) -> Panel:
+    def panel(self, rows: Selection | Job) -> Panel:
         """Kept, so that the survey and every scan share one sort."""
         key = rows.date, rows.symbol, rows.only
         if key not in self._panels:
@@ -69,12 +69,12 @@ class MemoryBackend:
 
     def dates(self, rows: Selection) -> Column:
         zone = None if rows.date is None else self.table.columns[rows.date].zone
-        return Column(self._panel(rows).keys, zone=zone)
+        return Column(self.panel(rows).keys, zone=zone)
 
     def survey(self, ask: Callable[[Panel], R], rows: Selection) -> list[R]:
-        return [ask(self._panel(rows))]
+        return [ask(self.panel(rows))]
 
     def summarise(self, job: Job) -> Summary:
-        panel = self._panel(job)
+        panel = self.panel(job)
         with progress("Scoring", len(panel.table)) as advance:
             return scan(job, panel, progress=advance)

@@ -1,7 +1,8 @@
 """The scorecard format."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -18,10 +19,12 @@ from metricforge.cards.settings import (
     Settings,
     Strict,
     ViewKeys,
+    WindowLength,
     _listed,
 )
 
-FORMAT_VERSION = 2  # it only added keys, so a card of version 1 reads as it is
+FORMAT_VERSION = 3  # each only added keys, so a card of an earlier version reads as it is
+BASELINE = "baseline"
 MAX_ENTRIES = 2_000
 NUMBER_FORMAT = re.compile(r"[+ ]?,?(\.\d{1,2})?[efg%]")
 
@@ -47,6 +50,18 @@ def _names(key: str | list[str]) -> list[str]:
     return [part.strip() for part in key.split(",")] if isinstance(key, str) else key
 
 
+def date_or_era(value: Any) -> str | int:
+    """A date as ISO text on its own clock, or an era's number."""
+    if hasattr(value, "__index__") and not isinstance(value, bool):
+        return int(value)
+    try:
+        moment = datetime.fromisoformat(str(value).strip()).replace(tzinfo=None)
+    except ValueError:
+        raise ValueError("should be a date such as 2026-01-05, or an era's number") from None
+    return moment.isoformat().removesuffix("T00:00:00")
+
+
+Since = Annotated[str | int, BeforeValidator(date_or_era)]
 NumberFormat = Annotated[str, AfterValidator(_number_format)]
 OptionValue = bool | int | Finite | str | list[str]
 # Options that may also stand among a card's own keys, and have a flag on the command line.
@@ -92,6 +107,11 @@ class Gate(Strict):
     on: Literal["value", "low", "high"] = "value"
     by: GateKeys | None = None
     share: Finite = Field(1.0, gt=0, le=1, description="The share of groups that must pass.")
+    last: WindowLength | None = Field(None, description="Only the last dates, or a duration.")
+    since: Since | None = Field(None, description="Watch from this date or era, every night.")
+    where: str | None = Field(None, description="A formula that picks the rows to test.")
+    against: str | None = Field(None, description='"baseline", or the path of a saved result.')
+    severity: Literal["error", "warn"] = Field("error", description="A warning fails nothing.")
 
     @model_validator(mode="after")
     def _can_pass(self) -> Self:
@@ -101,7 +121,25 @@ class Gate(Strict):
             raise ValueError("min is above max")
         if self.by is None and self.share != 1:
             raise ValueError("share counts groups, so it needs by")
+        if self.since is not None and (self.last or self.by):
+            raise ValueError("since watches one value from a date on, so leave out last and by")
+        if self.against == BASELINE and self.by:
+            raise ValueError("a baseline is compared overall, so pick rows with where, not by")
+        if self.against not in (None, BASELINE) and not self.saved:
+            raise ValueError(f'against is "{BASELINE}", or a saved result that ends in .json')
+        if self.saved and self.where:
+            raise ValueError("a saved result has no values for a gate's own where")
         return self
+
+    @property
+    def saved(self) -> str | None:
+        """The path of the saved result that it compares with."""
+        return self.against if (self.against or "").lower().endswith(".json") else None
+
+    @property
+    def narrows(self) -> bool:
+        """Whether it tests only some of the rows."""
+        return bool(self.last or self.where) or self.since is not None
 
     @property
     def view(self) -> list[str]:
@@ -139,6 +177,16 @@ class CardFormat(Settings):
     def known_keys(cls, table: str) -> Iterable[str]:
         models: dict[str, type[Strict]] = {"gates": Gate, "formulas": Formula}
         return models.get(table, cls).model_fields
+
+    def with_saved_results(self, path_of: Callable[[str], str]) -> Self:
+        """With other paths for the saved results that its gates name."""
+        if not any(gate.saved for gate in self.gates):
+            return self
+        gates = [
+            gate.model_copy(update={"against": path_of(gate.saved)}) if gate.saved else gate
+            for gate in self.gates
+        ]
+        return self.model_copy(update={"gates": gates})
 
     def to_dict(self) -> dict[str, Any]:
         """The card as a person would write it."""

@@ -41,7 +41,7 @@ class Scorecard(CardFormat):
     def to_toml(self, path: str | os.PathLike[str] | None = None) -> str:
         """The card as TOML, also written to `path` if one is given.
 
-        In a file, the paths that it extends start from that file's folder.
+        In a file, the paths that it names start from that file's folder.
         """
         import tomli_w
 
@@ -49,6 +49,7 @@ class Scorecard(CardFormat):
         if path is not None and not is_stream(target := checked_target(path)):
             parents = [_seen_from(target, parent) for parent in self.extends]
             card = self.model_copy(update={"extends": parents})
+            card = card.with_saved_results(lambda saved: _seen_from(target, saved))
         text = tomli_w.dumps(card.to_dict())
         if path is not None:
             write_text(path, text)
@@ -62,7 +63,7 @@ def _seen_from(target: Path, parent: str) -> str:
     if parent in named or not (os.path.isfile(path) or path.suffix or path.parent.name):
         return parent
     if os.path.realpath(path) == os.path.realpath(target):
-        raise MetricForgeError(f"Writing {target} would replace the card that this one extends.")
+        raise MetricForgeError(f"Writing {target} would replace a file that this card reads.")
     folder = target.parent.resolve()  # `..` leaves the real folder, not a link to it
     if path.is_absolute() or folder == Path.cwd():
         return parent
@@ -84,7 +85,7 @@ class LoadedCard:
     homes: dict[str, Plugin] = field(default_factory=dict)  # of the metrics that plugins listed
     only: tuple[str, ...] = ()  # the metrics to compute, if not all
     spare_options: bool = False  # it took over another card's, and need not use them all
-    files: list[Path] = field(default_factory=list)  # its own, and all that it extends
+    files: list[Path] = field(default_factory=list)  # its own, and all that it reads
 
     def key(self, table: str, name: str) -> str:
         """How a message names an entry of a table."""
@@ -211,7 +212,9 @@ class _Loader:
     def merged(
         self, card: Scorecard, faults: list[str], source: str, folder: Path, chain: tuple[Path, ...]
     ) -> LoadedCard:
+        card = card.with_saved_results(lambda saved: str(folder / os.path.expanduser(saved)))
         result = LoadedCard(card, source, list(faults), files=list(chain[-1:]))
+        result.files += [Path(gate.saved) for gate in card.gates if gate.saved]
         parents = []
         for name in card.extends:
             try:

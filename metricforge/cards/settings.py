@@ -54,6 +54,7 @@ def _views(value: Any) -> Any:
 
 
 def _text_keys(value: Any) -> Any:
+    value = _plain(value)
     if isinstance(value, list | tuple):
         return {str(_plain(item)): _plain(item) for item in value}
     if isinstance(value, Mapping):
@@ -142,6 +143,9 @@ class Settings(Strict):
         ]
         | None
     ) = Field(None, description="Half-width of no action: one, or prediction's then outcome's.")
+    threshold: Annotated[Finite | dict[str, Finite], BeforeValidator(_text_keys)] | None = Field(
+        None, description="The score that a class must reach to be called: one, or one by class."
+    )
     where: str | None = Field(None, description="A formula that picks the universe's rows.")
     signal: str | None = Field(None, description="A formula that replaces the prediction.")
     neutralize: (

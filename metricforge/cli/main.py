@@ -114,6 +114,7 @@ def main() -> None:
 @click.option("--proba", multiple=True, metavar="CLASS=COL", help="A class's score column.")
 @click.option("--classes", "--class", multiple=True, metavar="CLASS=LABEL", help="A class's label.")
 @click.option("--band", multiple=True, metavar="X[,Y]", help="No action within X of 0.")
+@click.option("--threshold", multiple=True, metavar="CLASS=X", help="The score that calls a class.")
 @click.option("--returns", metavar="COL", help="A classifier's column of returns.")
 @click.option("--outcomes", metavar="FILE", help="Take the outcomes from a second file.")
 @click.option("--prices", metavar="FILE", help="Compute the outcomes from prices.")
@@ -127,7 +128,7 @@ def main() -> None:
 @plugin_option
 @click.option("--threads", type=int, metavar="N", help="CPU threads. [all]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler.")
-@click.option("--format", "form", type=click.Choice(["table", "json", "csv", "markdown"]))
+@click.option("--format", "form", type=click.Choice(["table", "json", "csv", "markdown", "junit"]))
 @click.option("--output", metavar="PATH", help="Write the result here, not to standard output.")
 @report_option
 def score(**options: Any) -> None:

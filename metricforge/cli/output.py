@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from typing import TextIO
 
 import click
 
@@ -16,9 +17,18 @@ def say(text: str, error: bool = False) -> None:
     click.echo(printable(text, keep="\n"), err=error)
 
 
+def _looks(stream: TextIO) -> tuple[bool, bool]:
+    """Whether it takes styles, and whether it takes only ASCII."""
+    return stream.isatty(), not (stream.encoding or "").lower().startswith("utf")
+
+
 def show_tables(shown: Iterable[TextTable]) -> None:
-    unicode = (sys.stdout.encoding or "").lower().startswith("utf")
-    click.echo(terminal.render(shown, styled=sys.stdout.isatty(), ascii_only=not unicode))
+    click.echo(terminal.render(shown, *_looks(sys.stdout)))
+
+
+def show_gates(result: Result, error: bool) -> None:
+    if text := terminal.closing(result.record, *_looks(sys.stderr if error else sys.stdout)):
+        click.echo(f"\n{text}", err=error, nl=False)
 
 
 def show_result(result: Result) -> None:

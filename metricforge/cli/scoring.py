@@ -17,7 +17,9 @@ from metricforge.result import Result
 from metricforge.results import tables, terminal
 from metricforge.study.setup import resolve_card
 
-FORMS_BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown"}
+FORMS_BY_SUFFIX = {".json": "json", ".csv": "csv", ".md": "markdown", ".xml": "junit"}
+FORMS_BY_SUFFIX |= {".markdown": "markdown", ".txt": "table", "": "table"}
+BY_CLASS = ("proba", "classes", "threshold")
 HUGE_INTEGER = re.compile(r"[-+]?[1-9]\d{19,}")
 
 
@@ -28,11 +30,10 @@ def score_files(form: str | None, output: str | None, report: str | None, **opti
         out.show_notes(result)
         if result.record.comparison and form == "csv":  # its columns have no room for them
             out.say(terminal.render([tables.comparison_table(result.record)]), error=True)
-        if result.record.gates and (output or form in ("json", "csv")):
-            out.say(terminal.render([tables.gates_table(result.record)]), error=True)
         if report is not None:
             result.to_html(report)
             out.say(f"Wrote the report to {report}.", error=True)
+        out.show_gates(result, error=bool(output) or form != "table")
     return result.passed
 
 
@@ -56,9 +57,7 @@ def evaluated(
     check_targets(output, report, chain(data, cards, code_files()))
     options = {name: value for name, value in options.items() if value not in (None, ())}
     options = {name: list(v) if isinstance(v, tuple) else v for name, v in options.items()}
-    options |= {
-        name: _pairs(name, options[name]) for name in ("proba", "classes") if name in options
-    }
+    options |= {name: _pairs(name, options[name]) for name in BY_CLASS if name in options}
     if len(options.get("date", ())) == 1:
         options["date"] = options["date"][0]
     for name in {"band", "neutralize", "features"} & options.keys():
@@ -67,13 +66,16 @@ def evaluated(
         options["cost"] = cost
     card_options = _pairs("option", list(option)) if option else {}
     for name, value in card_options.items():
-        if name in ("data", "card", *(evaluate.__kwdefaults__ or {})):
+        is_argument = name in ("data", "card", *(evaluate.__kwdefaults__ or {}))
+        if is_argument and name != "threshold":  # which a plugin may have as an option
             raise MetricForgeError(f"{name} is not a metric's option. Use its own flag.")
         options[name] = value
     for name in ("seed", *card_options):  # the other integers have limits of their own
         if HUGE_INTEGER.fullmatch(str(options.get(name))):
             raise MetricForgeError(f"{name} is too large: it may have at most 19 digits.")
     form = form or _form_of(output)
+    if form == "junit" and not loaded.card.gates:
+        raise MetricForgeError("JUnit has a test for each gate, and the card has no gates.")
     with ExitStack() as stack:
         if scheduler is not None:
             from metricforge.backends.dask.cluster import connect
@@ -91,11 +93,12 @@ def _card(given: tuple[str, ...]) -> str | list[str] | None:
 
 def _form_of(output: str | None) -> str:
     suffix = Path(output or "").suffix.lower()
-    if suffix in (".html", ".xlsx", ".parquet", ".feather", ".pdf"):
+    if suffix not in FORMS_BY_SUFFIX:
         raise MetricForgeError(
-            f"--output writes .json, .csv, .md or plain text, not {suffix}. For HTML use --report."
+            f"--output writes .json, .csv, .md, .xml (JUnit) or .txt, not {suffix}. Choose one of "
+            "those, or say which with --format. For HTML use --report."
         )
-    return FORMS_BY_SUFFIX.get(suffix, "table")
+    return FORMS_BY_SUFFIX[suffix]
 
 
 def _deliver(result: Result, form: str, output: str | None) -> None:
@@ -103,7 +106,7 @@ def _deliver(result: Result, form: str, output: str | None) -> None:
         out.show_result(result)
         return
     if form == "table":
-        text = terminal.render(tables.every_table(result.record))
+        text = terminal.render(tables.gates_first(result.record))
     else:
         text = getattr(result, f"to_{form}")()
     out.write(text, output)
@@ -121,7 +124,7 @@ def _by_model(files: tuple[str, ...]) -> Any:
 def _pairs(option: str, given: list[str]) -> Any:
     """`buy=p_buy,sell=p_sell`, or the option repeated, as a dict."""
     items = [item.strip() for text in given for item in text.split(",")]
-    bare = option == "classes" or (option == "proba" and len(items) == 1)
+    bare = option == "classes" or (option in BY_CLASS and len(items) == 1)
     if bare and not any("=" in item for item in items):
         return items if option == "classes" else items[0]
     pairs = {key.strip(): value.strip() for key, _, value in (i.partition("=") for i in items)}

@@ -27,14 +27,15 @@ def screen_files(
     info = known.record.metrics[metric_place(known.record.metrics, name)]
     level = result.options.get("ci", 0.95)
     shown = _table(board, info, level)
-    if form == "table" and output is None:
+    if form == "junit":
+        out.write(result.to_junit(), output)
+    elif form == "table" and output is None:
         out.show_tables([shown])
     else:
         out.write(_text(board, shown, form), output)
     out.say(_verdict(board, info, level, trials), error=form != "table" and output is None)
     out.show_notes(result)
-    if result.record.gates:
-        out.say(terminal.render([tables.gates_table(result.record)]), error=True)
+    out.show_gates(result, error=True)
     return result.passed
 
 

@@ -33,6 +33,7 @@ class Track(Cast):
     unfit: dict[Outcomes, str] = field(default_factory=dict)  # what the outcomes are not
     expected: tuple[Number, ...] = ()  # class scores, which no scored row may lack
     overall_only: bool = False
+    later_dates: int = 0  # those that the data has after the last of the model's own rows
     universe: tuple[Binding, ...] = ()  # a row that lacks one of these is as good as absent
     given: tuple[Binding, ...] = ()  # the prediction before the stages, if they change it
 

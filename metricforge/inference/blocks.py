@@ -11,6 +11,7 @@ from metricforge.cards.settings import Settings
 from metricforge.engine.finish.draws import Draws
 from metricforge.engine.finish.track import TrackSummary
 
+USUAL_LEVEL = 0.95
 FEWEST_DATES = 20
 FEWEST_BLOCKS = 4
 # Rows without dates may be a panel of any width, so their blocks are as long as is affordable.
@@ -50,13 +51,14 @@ class Scheme:
         edges also cut through outcomes that overlap.
         """
         block = self.block(dates)
-        seen = self._uncut(block) / self._uncut(scored) - block / scored
+        seen = uncut(self.horizon, block) / uncut(self.horizon, scored) - block / scored
         span = math.hypot(block, self.horizon - 1)  # overlap makes neighbouring blocks alike
         return 1 / np.sqrt(seen), (1.5 if block > 1 else 1) * scored / span - 1
 
-    def _uncut(self, dates: Array | int) -> Array:
-        """The share of overlapping outcomes' long-run variance that a run of dates holds."""
-        return np.asarray(1 - (self.horizon**2 - 1) / (3 * self.horizon * dates))
+
+def uncut(horizon: int, dates: Array | int) -> Array:
+    """The share of overlapping outcomes' long-run variance that a run of dates holds."""
+    return np.asarray(1 - (horizon**2 - 1) / (3 * horizon * dates))
 
 
 def scheme_for(
@@ -65,7 +67,7 @@ def scheme_for(
     horizon = math.ceil(max(scan.track.horizon for scan in scans))
     undated = all(scan.job.date is None for scan in scans)
     memory = max(_memory(scan) for scan in scans)
-    level = level or settings.ci or 0.95
+    level = level or settings.ci or USUAL_LEVEL
     return Scheme(level, settings.resamples or 1000, settings.seed or 0, horizon, memory, undated)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from metricforge.arrays import Array
 from metricforge.errors import MetricForgeError
 
 ROLES = ("y_pred", "y_true", "returns", "weight", "date", "symbol", "model")
@@ -13,8 +14,11 @@ GIVEN = " (given)"  # marks values whose name a column of the data has too
 ALIGNED = ("y_pred", "y_true", "returns", "proba")
 
 
-def gather(data: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """The data with any arrays in `settings` as columns, and the settings with their names."""
+def gather(data: Any, settings: dict[str, Any], classes: Any = None) -> tuple[Any, dict[str, Any]]:
+    """The data with any arrays in `settings` as columns, and the settings with their names.
+
+    `classes` name the columns of a matrix of scores.
+    """
     arrays: dict[str, Any] = {}
     roles: dict[str, str] = {}
     named = dict(settings)
@@ -23,7 +27,7 @@ def gather(data: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         value = settings.get(role)
         if value is None or _names_columns(value, data is not None):
             continue
-        several = _several(role, value)
+        several = _several(role, value, classes)
         columns = {_column_name(role, key): v for key, v in (several or {role: value}).items()}
         columns = {
             name + GIVEN * (name in taken and name != role): v for name, v in columns.items()
@@ -49,14 +53,32 @@ def _names_columns(value: Any, has_data: bool) -> bool:
     return isinstance(value, str | int)
 
 
-def _several(role: str, value: Any) -> dict[Any, Any] | None:
+def _several(role: str, value: Any, classes: Any) -> dict[Any, Any] | None:
     if role not in ("y_pred", "y_true", "proba"):
         return None
     if isinstance(value, Mapping):
         return dict(value)
     if role == "proba" and hasattr(value, "columns"):
         return {name: value[name] for name in value.columns}
+    if role == "proba" and np.ndim(value) == 2 and np.shape(value)[1] > 1:
+        return _by_class(np.asarray(value), classes)
     return None
+
+
+def _by_class(matrix: Array, classes: Any) -> dict[Any, Any]:
+    if classes is None or len(classes) != matrix.shape[1]:
+        raise MetricForgeError(
+            f"proba has {matrix.shape[1]} columns. Name their classes in order, as in "
+            "classes=model.classes_, or pass {class: column}."
+        )
+    if isinstance(classes, Mapping) and any(str(k) != str(v) for k, v in classes.items()):
+        labels = np.array([*classes.values()])
+        if (labels[1:] < labels[:-1]).any():
+            raise MetricForgeError(
+                "The columns of proba could follow classes as written, or its labels in rising "
+                "order, as scikit-learn's do. Write classes in that order, or pass {class: column}."
+            )
+    return dict(zip(map(str, classes), matrix.T, strict=True))
 
 
 def _column_name(role: str, key: object) -> str:
@@ -84,10 +106,7 @@ def _one_dimensional(name: str, value: Any) -> Any:
     array = np.array(value, dtype=object if isinstance(value, list | tuple) else None)
     array = array[:, 0] if array.shape[1:] == (1,) else array
     if array.ndim != 1:
-        by_name = " Scores go with classes by name: pass {class: column}." * name.startswith(
-            "proba"
-        )
-        raise MetricForgeError(f"{name} has the shape {array.shape}, not one value a row.{by_name}")
+        raise MetricForgeError(f"{name} has the shape {array.shape}, not one value a row.")
     return array
 
 

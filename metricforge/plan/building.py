@@ -93,6 +93,9 @@ class _Builder:
                     self._check_own_name(name)
                     self._resolver.resolve(name, self._resolver.card_scope)
         stages = StageCompiler(self._resolver, card).stages(self._at)
+        for place, gate in enumerate(card.gates):
+            with self._at(f"gates[{place}].where"):
+                self._resolver.stage(gate.where or "1")
         listed: dict[str, tuple[MetricInfo, Node]] = {}
         for entry in card.metrics:
             if entry.title not in card.exclude:

@@ -132,7 +132,7 @@ def reduction(
     """A reduction whose result has one value for each `level`."""
     bins = 0
     if name in ("tally", "quantile"):
-        expect(name, operands, 2)
+        expect(name, operands, 3 if name == "tally" and operands[2:] else 2)
         last = number_of(operands.pop())
         if name == "tally":
             bins = whole_number("the number of bins", last, 1, MAX_BINS)

@@ -35,12 +35,14 @@ HIDDEN_BY_COLUMNS = {
     "weekday": "The day of the week, from 0 for Monday.",
     "hour": "The hour of the day, from 0 to 23.",
     "symbol_hash": "A number that stands for the row's symbol.",
+    "class_probability": "The probability of the class named by the option `label`.",
+    "stale_for": "How many dates the data has after the group's last scored one.",
     "holds_over": "Whether a position is still open at the next date: the overlap is above 0.5.",
 }
 # Only a baseline sees these.
 LONG, KNOWN_OUTCOME = "long", "known_outcome"
 SIGNAL, POSITION = "signal", "position"
-DATE, SYMBOL = "date", "symbol"
+DATE, SYMBOL, STALE = "date", "symbol", "stale_for"
 COLUMN, SCORE, PROBABILITY = "column:", "score:", "probability:"
 
 
@@ -64,17 +66,18 @@ def node(graph: Graph, name: str, scope: Scope, classes: tuple[str, ...] | None)
             return functions.date_number(graph, scope.live)
         case "horizon" | "holds_over":
             return graph.add(Setting(Level.CONSTANT, name, role="horizon"))
-        case "periods_per_year":  # a group may follow a calendar of its own
+        case "periods_per_year" | "stale_for":  # each group has its own
             return graph.add(Setting(Level.GROUP, name, role=name))
         case "classes":
             return graph.constant(classes or USUAL_CLASSES)
         case "class_count":
             return graph.constant(float(len(classes or USUAL_CLASSES)))
-        case "class_score":
+        case "class_score" | "class_probability":
             label = dict(scope.options).get("label")
             if label is None:
-                raise MissingOption("class_score needs the option 'label', a class's name.")
-            return _input(graph, f"{SCORE}{label}", f"class_score[{label}]")
+                raise MissingOption(f"{name} needs the option 'label', a class's name.")
+            kind = SCORE if name == "class_score" else PROBABILITY
+            return _input(graph, f"{kind}{label}", f"{name}[{label}]")
         case "probabilities":
             each = tuple(
                 _input(graph, PROBABILITY + c, f"probability[{c}]")

@@ -9,7 +9,7 @@ import numpy as np
 from metricforge.arrays import Array
 from metricforge.errors import MetricForgeError, listing
 from metricforge.plan.graph import below, of_kind
-from metricforge.plan.inputs import DATE, POSITION, SYMBOL
+from metricforge.plan.inputs import DATE, POSITION, STALE, SYMBOL
 from metricforge.plan.nodes import (
     Call,
     DataColumn,
@@ -135,7 +135,7 @@ class Plan:
     @property
     def keeps_dates(self) -> bool:
         """Whether each group's dates are needed: for a daily series, or to know its calendar."""
-        return bool(self.daily_series) or "periods_per_year" in self.inputs
+        return bool(self.daily_series) or bool(self.inputs & {"periods_per_year", STALE})
 
     @cached_property
     def reductions(self) -> list[Reduction]:

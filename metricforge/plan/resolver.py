@@ -215,7 +215,7 @@ class Resolver:
             return inputs.column(self.graph, Number(name))
         if name in inputs.HIDDEN_BY_COLUMNS:
             return self._input(name, scope)
-        value = options.get(name, self._registry.options.get(name))
+        value = options.get(name, self._registry.default(name, scope.home))
         number = as_number(value) if isinstance(value, str) else value
         if is_set or not scope.in_stage:
             self.options_read.add(name)

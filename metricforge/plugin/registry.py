@@ -46,6 +46,11 @@ class Registry:
         found = (d for p in self.plugins for d in p.definitions if isinstance(d, Definition))
         return {name: option.default for d in found for name, option in d.options.items()}
 
+    def default(self, option: str, home: Plugin | None) -> Any:
+        """A plugin's formulas mean its own default, where others have the option too."""
+        own = _registry_of((home,)).options if home else {}
+        return own.get(option, self.options.get(option))
+
     def with_plugins(self, sources: Iterable[object]) -> "Registry":
         new = [plugin for plugin in map(discovery.given, sources) if not self._has(plugin)]
         return _registry_of((*self.plugins, *new)) if new else self

@@ -101,12 +101,13 @@ def median(of: str, where: str | None = None) -> Any:
     return Request("median", (of,), where)
 
 
-def tally(of: str, where: str | None = None, *, bins: str) -> Any:
+def tally(of: str, where: str | None = None, *, bins: str, adding: str | None = None) -> Any:
     """How many rows hold each whole number below `bins`, as an array of groups by bins.
 
-    `bins` is a formula of constants, such as `"class_count ** 2"`.
+    `bins` is a formula of constants, such as `"class_count ** 2"`. With `adding`, each bin holds
+    the total of that formula instead.
     """
-    return Request("tally", (of, bins), where)
+    return Request("tally", (of, *filter(None, [adding]), bins), where)
 
 
 def sorted_rows(by: str, *carry: str, where: str | None = None) -> Any:

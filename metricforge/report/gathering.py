@@ -11,8 +11,8 @@ from metricforge.inference.blocks import Scheme, scheme_for
 from metricforge.report import focus
 from metricforge.report.evidence import Evidence, Grid
 from metricforge.results.record import Record, ViewValues
-from metricforge.study.running import view_values
 from metricforge.study.study import Study, by_rows
+from metricforge.study.viewing import view_values
 
 LEVEL = 0.95
 YEARS = View("year", ("year",))

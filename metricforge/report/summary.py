@@ -39,7 +39,7 @@ class Gap:
 
 def gates(record: Record) -> list[list[str]]:
     """Verdict, model, rule and finding; failures first."""
-    return sorted(tables.gates_table(record).rows, key=lambda row: row[0] == "pass")
+    return tables.gates_table(record).rows
 
 
 def headlines(evidence: Evidence) -> list[Row]:

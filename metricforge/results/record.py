@@ -25,6 +25,17 @@ class ViewValues:
     low: Array | None = None
     high: Array | None = None
 
+    @classmethod
+    def of_one(cls, value: float, low: float, high: float, note: str) -> "ViewValues":
+        """One metric, overall."""
+        values, *ends = np.array([value, low, high]).reshape(3, 1, 1)
+        return cls(["all"], values, np.zeros(1, int), np.ones((1, 1), int), ["", note], *ends)
+
+    def row(self, place: int) -> "ViewValues":
+        """Only one metric."""
+        names = [n for n in ("values", "notes", "low", "high") if getattr(self, n) is not None]
+        return replace(self, **{name: getattr(self, name)[place : place + 1] for name in names})
+
     def columns(self, metrics: list[MetricInfo]) -> dict[str, Array]:
         """The long form, a group's metrics together."""
         count, names = len(metrics), np.array([metric.name for metric in metrics], dtype=object)
@@ -80,7 +91,7 @@ class Record:
 
     @property
     def passed(self) -> bool:
-        return all(gate["passed"] for gate in self.gates)
+        return all(gate["passed"] or gate["severity"] == "warn" for gate in self.gates)
 
     @property
     def train_and_test(self) -> tuple[str, str] | None:

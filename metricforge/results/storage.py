@@ -2,16 +2,19 @@
 
 import json
 import math
+import os
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from metricforge.errors import MetricForgeError
 from metricforge.plan.plan import MetricInfo
+from metricforge.results.gates import SCOPE
 from metricforge.results.record import Counts, Record, RecordedMeaning, ViewValues
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 NUMBERS = ("value", "difference", "low", "high", "p_value")
 
 
@@ -47,11 +50,22 @@ def to_json(record: Record) -> str:
     return json.dumps(_plain(about) | {"rows": rows}, allow_nan=False) + "\n"
 
 
+def load(path: str | os.PathLike[str]) -> Record:
+    try:
+        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        reason = getattr(error, "strerror", error)
+        raise MetricForgeError(f"Cannot read {path}: {reason}.") from None
+    return from_json(text, str(path))
+
+
 def from_json(text: str, source: str) -> Record:
     try:
         stored = json.loads(text)
         if stored["format_version"] <= FORMAT_VERSION:
-            return _findings(_from_version_1(stored) if stored["format_version"] == 1 else stored)
+            for migrate in (_from_version_1, _from_version_2)[stored["format_version"] - 1 :]:
+                stored = migrate(stored)
+            return _findings(stored)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise MetricForgeError(
             f"{source} is not a saved result, or is damaged ({type(error).__name__}: {error})."
@@ -72,6 +86,12 @@ def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
         outcome = "class" if are_classes else "return"
         meanings[model] = {"outcome": outcome, "horizon": horizon, "text": text}
     return stored | {"meanings": meanings}
+
+
+def _from_version_2(stored: dict[str, Any]) -> dict[str, Any]:
+    """Every gate tested all the rows, and could fail the result."""
+    plain = dict.fromkeys(SCOPE) | {"severity": "error"}
+    return stored | {"gates": [gate | plain for gate in stored["gates"]]}
 
 
 def _findings(stored: dict[str, Any]) -> Record:

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from metricforge.errors import counted, some_of
 from metricforge.plan.plan import MetricInfo
+from metricforge.results import gates
 from metricforge.results.record import Counts, Record, ViewValues
 
 UNDEFINED = "n/a"
@@ -42,7 +42,7 @@ def number(value: float, metric: MetricInfo | None = None) -> str:
     return f"{value:,.{max(0, 3 - math.floor(math.log10(abs(value))))}f}"
 
 
-def interval(low: float, high: float, metric: MetricInfo) -> str:
+def interval(low: float, high: float, metric: MetricInfo | None = None) -> str:
     return "" if math.isnan(low) else f"[{number(low, metric)}, {number(high, metric)}]"
 
 
@@ -62,7 +62,7 @@ def title_of(metric: MetricInfo) -> str:
 
 
 def every_table(record: Record, most_groups: int | None = None) -> Iterator[TextTable]:
-    """A view with over `most_groups` groups shows its first and its last."""
+    """All but the gates. A view with over `most_groups` groups shows its first and its last."""
     yield _overall(record)
     for view, by_model in record.views.items():
         for model, scores in by_model.items():
@@ -72,8 +72,10 @@ def every_table(record: Record, most_groups: int | None = None) -> Iterator[Text
                 yield _view(title, view, record.metrics, scores, most_groups)
     if record.comparison:
         yield comparison_table(record)
-    if record.gates:
-        yield gates_table(record)
+
+
+def gates_first(record: Record, most_groups: int | None = None) -> list[TextTable]:
+    return [*[gates_table(record)] * bool(record.gates), *every_table(record, most_groups)]
 
 
 def _down(
@@ -174,18 +176,13 @@ def comparison_table(record: Record) -> TextTable:
 
 
 def gates_table(record: Record) -> TextTable:
-    def rule(gate: dict[str, Any]) -> str:
-        subject = gate["metric"] + ("" if gate["on"] == "value" else f" ({gate['on']} end)")
-        signs = {"min": ">=", "max": "<="}
-        limits = [f"{sign} {gate[key]:g}" for key, sign in signs.items() if gate[key] is not None]
-        return f"{subject} {' and '.join(limits)}" + (f", by {gate['by']}" if gate["by"] else "")
-
+    """Failures first, and then warnings."""
     rows = [
-        ["pass" if g["passed"] else "FAIL", g["model"], rule(g), g["detail"] or number(g["value"])]
+        [gates.standing(g), g["model"], gates.rule(g), g["detail"] or number(g["value"])]
         for g in record.gates
     ]
-    title = "Gates: all passed" if record.passed else "Gates: failed"
-    return TextTable(title, ["verdict", "model", "gate", "found"], rows, labels=4)
+    rows.sort(key=lambda row: row[0])
+    return TextTable(gates.outcome(record.gates), ["verdict", "model", "gate", "found"], rows, 4)
 
 
 def remarks(record: Record) -> list[str]:

@@ -3,10 +3,12 @@
 import io
 import shutil
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from metricforge.errors import printable
-from metricforge.results.tables import TextTable
+from metricforge.results.record import Record
+from metricforge.results.tables import TextTable, gates_table
 
 MOST_GROUPS = 80
 GAP = 2
@@ -32,6 +34,17 @@ def render(tables: Iterable[TextTable], styled: bool = False, ascii_only: bool =
             console.print(Text(printable(note), style="dim"), soft_wrap=True)
         console.line(bool(table.footnotes))
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines()).rstrip() + "\n"
+
+
+def closing(record: Record, styled: bool = False, ascii_only: bool = False) -> str:
+    """The gates, for the end of the output: failures last, and then the verdict."""
+    if not record.gates:
+        return ""
+    table = gates_table(record)
+    rising = replace(
+        table, title="Gates", rows=sorted(table.rows, key=lambda r: r[0], reverse=True)
+    )
+    return f"{render([rising], styled, ascii_only)}\n{table.title}\n"
 
 
 def _fitting(widths: list[int], labels: int, room: int) -> Iterator[list[int]]:

@@ -104,7 +104,8 @@ def find_columns(
 
     date, symbol = keys or find.keys(s.date, s.symbol, s.model)
     y_pred = [] if "*" in "".join(s.y_pred or []) else several("y_pred", s.y_pred, not proba)
-    y_true = several("y_true", s.y_true, required=reading.needs_labels or s.returns is None)
+    needs_outcomes = s.returns is None or (reading.needs_labels and s.band is None)
+    y_true = several("y_true", s.y_true, required=needs_outcomes)
     if s.y_pred and not y_pred:
         taken = {
             date,

@@ -18,12 +18,15 @@ from metricforge.inference.blocks import Scheme
 from metricforge.inference.resampling import Spread, resample
 from metricforge.io.table import Table
 from metricforge.plan.plan import Plan
-from metricforge.study.study import Model, Study
+from metricforge.study.models import Model
+from metricforge.study.study import Study
 
 
 def on_common_rows(study: Study, plan: Plan, models: Sequence[Model]) -> list[TrackSummary] | None:
     """None if the models have no scored row in common."""
     real = next(model for model in models if not model.naive)
+    if skipped := [study.skipped_until[m.name] for m in models if m.name in study.skipped_until]:
+        study = replace(study, skipped_until={model.name: max(skipped) for model in models})
     rows = real.rows
     models = [replace(real, name=m.name, naive=m.naive) if m.naive else m for m in models]
     tracks = [study.track(plan, model) for model in models]
@@ -53,10 +56,12 @@ def on_common_rows(study: Study, plan: Plan, models: Sequence[Model]) -> list[Tr
     if not live.all(axis=0).any():
         return None
     places = places[:, live.all(axis=0) | ~live.any(axis=0)]  # without any outcome, it is held
-    return [
-        TrackSummary(job, scan(job, build_panel(table.take(own), job.date, job.symbol)), 0)
+    summaries = (
+        scan(job, build_panel(table.take(own), job.date, job.symbol))
         for job, table, own in zip(jobs, tables, places, strict=True)
-    ]
+    )
+    scans = [study.trimmed(TrackSummary(*each, 0)) for each in zip(jobs, summaries, strict=True)]
+    return scans if scans[0].scored.any() else None
 
 
 def _has(table: Table, bindings: Sequence[Binding]) -> Array:

@@ -10,7 +10,8 @@ from metricforge.inference.blocks import scheme_for
 from metricforge.inference.differences import Difference, holm
 from metricforge.inference.resampling import Spread
 from metricforge.study.common_rows import on_common_rows, overall_spread
-from metricforge.study.study import Model, Study
+from metricforge.study.models import Model
+from metricforge.study.study import Study
 
 Records = list[dict[str, Any]]
 

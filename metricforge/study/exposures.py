@@ -12,8 +12,8 @@ from metricforge.plan.graph import below, of_kind
 from metricforge.plan.inputs import SYMBOL
 from metricforge.plan.nodes import DataColumn, Node
 from metricforge.plan.stages import GROUP
-from metricforge.study.opening import Opening, survey_of
-from metricforge.study.study import ModelRows
+from metricforge.study.models import ModelRows
+from metricforge.study.opening import Opening
 
 
 def with_columns_found(loaded: LoadedCard, opening: Opening) -> LoadedCard:
@@ -48,9 +48,7 @@ def refuse_empty(neutral: Node | None, source: Source, rows: ModelRows) -> None:
         if not filled_cells(source.head(name)):
             is_number = isinstance(node.stored, Number)
             if not (
-                survey_of(rows).extent(Number(name)).count
-                if is_number
-                else rows.backend.labels(name)
+                rows.survey.extent(Number(name)).count if is_number else rows.backend.labels(name)
             ):
                 raise MetricForgeError(
                     f"Column {name!r} of {rows.label} has no values, so it cannot be neutralised."

@@ -1,5 +1,6 @@
 """Opening the data: its columns, classes and models, and what each model's data means."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,11 +20,11 @@ from metricforge.io.options import ReadOptions
 from metricforge.io.table import Kind, Source, label_text
 from metricforge.study.columns import Reading, Roles, find_columns
 from metricforge.study.meaning import Meaning
+from metricforge.study.models import Model, ModelRows
 from metricforge.study.outcomes import SHUT_UNTIL, WithOutcomes, WithPrices, second_keys
 from metricforge.study.price_tables import read_prices
 from metricforge.study.settling import Settler
-from metricforge.study.study import Machine, Model, ModelRows
-from metricforge.study.survey import Survey
+from metricforge.study.study import Machine
 
 MAX_MODELS = 10_000
 
@@ -56,7 +57,7 @@ class Given:
     def opening(self, settings: Settings) -> "Opening":
         """Studies that differ only in what they show share what was read and settled."""
         key = settings.model_dump_json(
-            exclude={*VIEW_SETTINGS, *STAGE_SETTINGS, "resamples", "seed"}
+            exclude={*VIEW_SETTINGS, *STAGE_SETTINGS, "resamples", "seed", "threshold"}
         )
         return self._openings.setdefault(key, Opening(self, settings))
 
@@ -126,14 +127,18 @@ class Opening:
             if has_gaps:
                 kinds[SHUT_UNTIL] = "text"
             backend = self._backend(name, kinds)
-            return ModelRows(source.label, backend, columns, None, SHUT_UNTIL if has_gaps else None)
+            shut_until = SHUT_UNTIL if has_gaps else None
+            joined = source if isinstance(source, WithOutcomes | WithPrices) else None
+            return ModelRows(source.label, backend, columns, None, shut_until, joined)
 
         columns = find_columns(source, settings, reading, keys)
+        if reading.labelled and settings.band is not None:
+            return _with_classes_from_returns(opened, columns, self._settings)
         rows = opened(columns)
         if not (scores := _predictions_that_are_scores(rows)):
             return rows
         rows = opened(replace(columns, proba=columns.proba | {n: {"": n} for n in scores}))
-        extents = [survey_of(rows).extent(Number(name)) for name in scores]
+        extents = [rows.survey.extent(Number(name)) for name in scores]
         within = all(0 <= extent.low <= extent.high <= 1 for extent in extents)
         return replace(rows, columns=replace(rows.columns, probabilities=within))
 
@@ -151,7 +156,7 @@ class Opening:
             rows = whole if column is None else replace(whole, only=(column, label))
             key = (name, label, columns.labelled, *columns.y_true)
             if key not in self._meanings:
-                settler = Settler(survey_of(rows), columns, self._settings, classes, priced)
+                settler = Settler(rows.survey, columns, self._settings, classes, priced)
                 self._meanings[key] = settler.meanings()
             for prediction, meaning in self._meanings[key].items():
                 parts = [name, label, prediction if len(columns.y_pred) > 1 else ""]
@@ -160,8 +165,21 @@ class Opening:
         return models
 
 
-def survey_of(rows: ModelRows) -> Survey:
-    return Survey(rows.backend, rows.columns.date, rows.columns.symbol, rows.only)
+def _with_classes_from_returns(
+    opened: Callable[[Roles], ModelRows], columns: Roles, settings: Settings
+) -> ModelRows:
+    """A classifier whose outcomes are returns, which the band turns into classes."""
+    returns = [columns.returns] if columns.returns else columns.y_true
+    if len(settings.band or ()) > 1 or len(returns) > 1:
+        raise MetricForgeError("For a classifier, band= is one width, for one column of returns.")
+    is_label = bool(settings.returns and settings.y_true)
+    rows = opened(replace(columns, y_true=[], returns=returns[0]))
+    if is_label or rows.survey.extent(Number(returns[0])).is_whole:
+        raise MetricForgeError(
+            "band= turns returns into classes, and y_true holds classes already. Leave out band, "
+            "or name the returns as y_true."
+        )
+    return rows
 
 
 def _predictions_that_are_scores(rows: ModelRows) -> list[str]:
@@ -176,10 +194,10 @@ def _predictions_that_are_scores(rows: ModelRows) -> list[str]:
 
 
 def _classes(settings: Settings, tables: list[ModelRows]) -> Classes:
-    if settings.band is not None:
-        return BANDED
     if settings.classes is not None:
         return declared_classes(dict(settings.classes))
+    if settings.band is not None:
+        return BANDED
     true, predicted = (
         [
             label

@@ -81,12 +81,12 @@ class WithOutcomes(_Joined):
         return f"{self.left.label} with {self.right.label}"
 
     @lazy
-    def _right_keys(self) -> KeyNames:
+    def right_keys(self) -> KeyNames:
         return second_keys(self.right, self.settings)
 
     @lazy
     def _matched_on(self) -> tuple[KeyNames, KeyNames]:
-        (date, symbol), find, s = self._right_keys, Finder(self.left), self.settings
+        (date, symbol), find, s = self.right_keys, Finder(self.left), self.settings
         if date is None:
             raise Finder(self.right).no_dates()
         # Numerai's predictions have only an id, which no two of its rows share.
@@ -95,18 +95,16 @@ class WithOutcomes(_Joined):
             return (None, find.named("id", "symbol")), (None, symbol)
         if self._left_keys[0] is None:
             raise Finder(self.left).no_dates()
-        return self._left_keys, self._right_keys
+        return self._left_keys, self.right_keys
 
     @property
     def keys(self) -> KeyNames:
         date, symbol = self._matched_on[0]
-        return date or self._right_keys[0], symbol
+        return date or self.right_keys[0], symbol
 
     @lazy
     def _values(self) -> list[str]:
-        keys = [
-            part for name in self._right_keys if name for part in (name, *name.split(WITH_TIME))
-        ]
+        keys = [part for name in self.right_keys if name for part in (name, *name.split(WITH_TIME))]
         return [n for n in self.right.names if n not in keys and not n.startswith(UNNAMED[0])]
 
     @lazy
@@ -130,7 +128,7 @@ class WithOutcomes(_Joined):
             *map(plain, [*(self.outcomes or ALIASES["y_true"]), self.settings.returns or ""])
         }
         taken = {*map(plain, self.left.names)} - outcomes
-        date = [str(self._right_keys[0])] * (self._matched_on[0][0] is None)
+        date = [str(self.right_keys[0])] * (self._matched_on[0][0] is None)
         return [*date, *(name for name in self._values if plain(name) not in taken)]
 
     @property

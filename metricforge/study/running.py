@@ -1,54 +1,39 @@
 """Running a study's card over every model and view."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from metricforge.engine.finish.track import TrackSummary
-from metricforge.engine.finish.values import EXPLAINED, finish_view
-from metricforge.engine.job import OVERALL, View
+from metricforge.engine.finish.values import EXPLAINED
 from metricforge.errors import MetricForgeError, listing, some_of
-from metricforge.inference.blocks import Scheme, scheme_for
-from metricforge.inference.intervals import add_intervals
+from metricforge.inference.blocks import Scheme
 from metricforge.plan.graph import of_kind
 from metricforge.plan.nodes import Call
-from metricforge.plan.plan import Plan
-from metricforge.results.record import Counts, Record, RecordedMeaning, ViewValues
+from metricforge.results.record import Counts, Record, RecordedMeaning
 from metricforge.results.tables import HANDFUL
 from metricforge.study.comparison import compare
-from metricforge.study.gating import judged
+from metricforge.study.gating import Scored, judged
 from metricforge.study.meaning import Meaning
+from metricforge.study.models import Model
+from metricforge.study.opening import Given
 from metricforge.study.stage_notes import stage_notes
-from metricforge.study.study import Model, Study, by_rows
+from metricforge.study.study import Study, by_rows
+from metricforge.study.viewing import Views, scan_outcomes, views_of
 
 OWN = "The predictions"  # how a note on some of the models starts
 MOST_STATES_KEPT = 200_000  # for each model
 
 
-def score(study: Study) -> Record:
+def score(study: Study, given: Given) -> Record:
     settings = study.settings
     will_screen = _will_screen(study)
     plan = study.plan(resampled=settings.resampled or will_screen)
-    scans = _scan(study, plan)
+    scans = scan_outcomes(study, plan)
     main = [outcomes[0] for outcomes in scans.values()]
     study.scans.update(zip(scans, main, strict=True) if will_screen else ())
-    views: dict[str, dict[str, ViewValues]] = {}
     remarks: dict[str, list[str]] = {}
     counts, notes = {model.name: _counts(model, scans[model][0]) for model in scans}, [*plan.notes]
-    schemes = [
-        scheme_for(study.settings, same_outcome) if settings.ci else None
-        for same_outcome in zip(*scans.values(), strict=True)
-    ]
+    views, scheme = views_of(study, scans)
     for model, outcomes in scans.items():
-        for view in outcomes[0].job.views:
-            view = replace(view, window=study.window(model)) if view.window else view
-            views.setdefault(view.name, {})[model.name] = view_values(outcomes[0], view, schemes[0])
-        if outcomes[1:]:
-            each = [
-                view_values(s, OVERALL, scheme) for s, scheme in zip(outcomes, schemes, strict=True)
-            ]
-            views.setdefault("decay", {})[model.name] = _beside(each, model.rows.columns.y_true)
         for note in _notes(model, outcomes[0], counts[model.name], views):
             remarks.setdefault(note, []).append(model.name)
     for note, models in remarks.items():
@@ -63,8 +48,7 @@ def score(study: Study) -> Record:
         notes += caveats
     if "decay" not in views and any(gate.view == ["decay"] for gate in study.card.card.gates):
         raise MetricForgeError('A gate has by = "decay", so it needs several outcomes or horizons.')
-    gated = {m.name: scans[m][0] for m in study.models if m.name != settings.baseline}
-    gates = judged(study.card.card.gates, gated, views, schemes[0])
+    gates = judged(Scored(study, scans, views, scheme, comparison), given)
     used = {node.plugin for node in of_kind(Call, [*plan.nodes, *plan.stage_nodes])}
     plugins = {p.name: p.version for p in study.registry.plugins if p.name in used}
     return Record(
@@ -73,7 +57,7 @@ def score(study: Study) -> Record:
         counts,
         {model.name: _settled(model.meaning) for model in scans},
         study.card.card.to_dict(),
-        _options(study, schemes[0], main[0]),
+        _options(study, scheme, main[0]),
         plugins,
         list(dict.fromkeys(notes)),
         gates,
@@ -90,43 +74,6 @@ def _will_screen(study: Study) -> bool:
     width = sum(state.bins or 1 for state in plan.reductions)
     is_small = all(0 < model.meaning.dates * width <= MOST_STATES_KEPT for model in study.models)
     return is_small and not plan.whole_rows
-
-
-def _scan(study: Study, plan: Plan) -> dict[Model, list[TrackSummary]]:
-    """For each model, a scan against each outcome column. The rows are read once for all."""
-    scans: dict[Model, list[TrackSummary]] = {}
-    for rows, models in by_rows(study.models).items():
-        outcomes, window = len(models[0].meaning.outcomes), study.window(models[0])
-        rolling = [View("rolling", window=window)] if window else []
-        tracks = [
-            replace(study.track(plan, model, outcome), overall_only=outcome > 0)
-            for model in models
-            for outcome in range(outcomes)
-        ]
-        job = study.job(plan, models[0], tracks, [*rows.columns.views, *rolling])
-        found = study.run(job, rows.backend)
-        scans |= {model: found[i * outcomes : (i + 1) * outcomes] for i, model in enumerate(models)}
-    return {model: scans[model] for model in study.models}
-
-
-def view_values(scanned: TrackSummary, view: View, scheme: Scheme | None) -> ViewValues:
-    layout = scanned.layout(view)
-    done = finish_view(layout)
-    ends = () if scheme is None else add_intervals(layout, scheme, done)
-    groups, order = layout.named()
-    values, notes, *ends_in_order = (table[:, order] for table in (done.values, done.notes, *ends))
-    return ViewValues(groups, values, done.scored[order], notes, done.texts, *ends_in_order)
-
-
-def _beside(each: list[ViewValues], names: list[str]) -> ViewValues:
-    """Overall scores as the groups of one view."""
-    offsets = np.cumsum([0, *(len(scores.texts) for scores in each)])
-    notes = [np.where(s.notes > 0, s.notes + at, 0) for s, at in zip(each, offsets, strict=False)]
-    ends = [] if each[0].low is None else ["low", "high"]
-    values, n, *both = (
-        np.hstack([getattr(s, key) for s in each]) for key in ("values", "n", *ends)
-    )
-    return ViewValues(names, values, n, np.hstack(notes), [t for s in each for t in s.texts], *both)
 
 
 def _counts(model: Model, scanned: TrackSummary) -> Counts:
@@ -152,7 +99,7 @@ def _notes(
     model: Model,
     scanned: TrackSummary,
     counts: Counts,
-    views: dict[str, dict[str, ViewValues]],
+    views: Views,
 ) -> list[str]:
     job, summary, outcome = scanned.job, scanned.summary, model.meaning.outcomes[0]
     notes = [*model.rows.columns.notes, *summary.notes]

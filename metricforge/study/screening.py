@@ -15,7 +15,8 @@ from metricforge.inference.multiplicity import Estimates, false_discovery_rates
 from metricforge.inference.resampling import Spread, student_quantile
 from metricforge.plan.plan import Plan
 from metricforge.study.common_rows import on_common_rows, overall_spread
-from metricforge.study.study import Model, Study
+from metricforge.study.models import Model
+from metricforge.study.study import Study
 
 
 def narrowed(scans: Sequence[TrackSummary], metric: str) -> list[TrackSummary]:

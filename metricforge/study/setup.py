@@ -5,11 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from metricforge.cards.format import BASELINE
 from metricforge.cards.loading import LoadedCard, Scorecard, load_card
 from metricforge.cards.settings import VIEW_SETTINGS, Settings
 from metricforge.data.readings import Number
 from metricforge.data.roles import Finder
 from metricforge.errors import MetricForgeError, suggest
+from metricforge.io.table import Source
 from metricforge.plan.building import baseline_rule, build_plan
 from metricforge.plan.graph import below, of_kind
 from metricforge.plan.nodes import DataColumn
@@ -17,7 +19,7 @@ from metricforge.plugin.definitions import definition_of
 from metricforge.plugin.registry import Registry, load_registry
 from metricforge.study.columns import SCORES, Reading
 from metricforge.study.exposures import refuse_empty, with_columns_found
-from metricforge.study.opening import Given, Opening, survey_of
+from metricforge.study.opening import Given, Opening
 from metricforge.study.outcomes import WithPrices
 from metricforge.study.study import Study
 from metricforge.study.tracks import is_class_role
@@ -70,11 +72,28 @@ def with_options(loaded: LoadedCard, registry: Registry, options: Mapping[str, A
     return loaded.updated(options=checked.options)
 
 
+def take_options(
+    loaded: LoadedCard, registry: Registry, arguments: Mapping[str, Any]
+) -> tuple[LoadedCard, dict[str, Any]]:
+    """The card with the arguments that are options, and the rest: the settings that are given."""
+    named = {n: v for n, v in arguments.items() if n in Settings.model_fields and v is not None}
+    # Plugins often have an option of this name, and a single value is then theirs.
+    is_theirs = "threshold" in registry.options or "threshold" in loaded.card.options
+    if is_theirs and not isinstance(named.get("threshold"), Mapping):
+        named.pop("threshold", None)
+    options = {name: value for name, value in arguments.items() if name not in named}
+    return with_options(loaded, registry, options), named
+
+
 def settings_of(loaded: LoadedCard, given: Mapping[str, Any]) -> Settings:
     """The arguments over the card's defaults, with the views and intervals that its gates need."""
     card = loaded.card
     settings = Settings.checked(card.chosen() | dict(given), "An argument")
     gated = [gate.view for gate in card.gates if gate.by]
+    if settings.baseline is None and any(gate.against == BASELINE for gate in card.gates):
+        raise MetricForgeError(
+            f'A gate has against = "{BASELINE}", so name one with baseline= or --baseline.'
+        )
     if ["rolling"] in gated and settings.rolling is None:
         raise MetricForgeError('A gate has by = "rolling", so it needs a window. Set rolling.')
     views = [
@@ -82,7 +101,7 @@ def settings_of(loaded: LoadedCard, given: Mapping[str, Any]) -> Settings:
         *(view for view in gated if view not in (["rolling"], ["decay"])),
     ]
     needed: dict[str, Any] = {"by": [list(v) for v in dict.fromkeys(map(tuple, views))] or None}
-    if settings.ci is None and any(gate.on != "value" for gate in card.gates):
+    if settings.ci is None and any(gate.on != "value" and not gate.narrows for gate in card.gates):
         needed["ci"] = 0.95
     return settings.model_copy(update=needed)
 
@@ -103,7 +122,7 @@ def open_study(
         loaded = with_options(load_card(usual, registry), registry, loaded.card.options)
     loaded = with_columns_found(loaded.updated(**settings.stages), opening)
     plan = build_plan(loaded, registry, None, opening.is_column, any_shape)  # its faults come first
-    labelled = _has_labels(settings, plan.inputs)
+    labelled = _has_labels(opening, settings, plan.inputs)
     rules = [baseline_rule(registry, n) for n in registry.baselines if n == settings.baseline]
     extra = tuple(node.stored for node in of_kind(DataColumn, [*plan.data_columns, *below(rules)]))
     reading = Reading(labelled, "class_true" in plan.inputs, extra, by)
@@ -129,8 +148,8 @@ def study_again(
     registry = study.registry.with_plugins(filter(definition_of, card if is_list else ()))
     loaded = load_card(card, registry)
     loaded = study.card.narrowed(loaded) if is_list else loaded.under(study.card)
-    named = {name: value for name, value in arguments.items() if name in Settings.model_fields}
-    loaded = with_options(loaded, registry, {k: v for k, v in arguments.items() if k not in named})
+    loaded, named = take_options(loaded, registry, arguments)
+    named |= {k: None for k, v in arguments.items() if v is None and k in Settings.model_fields}
     kept = {k: v for k, v in study.settings.chosen().items() if k not in VIEW_SETTINGS}
     settings = settings_of(loaded, kept | named)
     again = open_study(given, registry, loaded, settings, any_shape=any_shape)
@@ -140,24 +159,37 @@ def study_again(
     return replace(again, models=[*map(again.model, dict.fromkeys(wanted))])
 
 
-def _has_labels(settings: Settings, needs: frozenset[str]) -> bool:
-    given = [name for name in ("classes", "proba", "returns") if getattr(settings, name)]
-    if settings.band is not None and given:
-        raise MetricForgeError(
-            f"band= turns returns into classes, and {given[0]}= says that the data has classes "
-            "already. Pass one of them."
-        )
-    return bool(given) or (settings.band is None and any(map(is_class_role, needs)))
+def _says_classifier(settings: Settings) -> bool:
+    return bool(settings.classes or settings.proba) or settings.threshold is not None
+
+
+def _has_scores(source: Source) -> bool:
+    return any(name.startswith(SCORES) for name in source.names)
+
+
+def _has_labels(opening: Opening, settings: Settings, needs: frozenset[str]) -> bool:
+    """Whether the models are classifiers. With a band, numbers as predictions are a regressor's."""
+    if settings.classes or settings.proba or settings.returns:
+        return True
+    if settings.band is None:
+        return _says_classifier(settings) or any(map(is_class_role, needs))
+    source = next(iter(opening.sources.values()))
+    if settings.y_pred or not _has_scores(source):
+        return False
+    predicted = Finder(source).role("y_pred", None)
+    return predicted is None or source.holds_text(predicted)
 
 
 def _usual_card(opening: Opening, settings: Settings, reading: Reading) -> str:
     """The card that suits the outcomes."""
+    if settings.band is not None and _has_labels(opening, settings, frozenset()):
+        return "classification"
     if settings.returns is not None:
         return "standard"
-    if settings.classes or settings.proba or settings.outcome == "class":
+    if _says_classifier(settings) or settings.outcome == "class":
         is_priced = any(isinstance(source, WithPrices) for source in opening.sources.values())
         return "standard" if is_priced else "classification"
-    has_scores = any(n.startswith(SCORES) for s in opening.sources.values() for n in s.names)
+    has_scores = any(map(_has_scores, opening.sources.values()))
     try:
         models = opening.models(reading)[0]
     except MetricForgeError:
@@ -178,7 +210,7 @@ def _usual_card(opening: Opening, settings: Settings, reading: Reading) -> str:
         return "classification"
     if not all(each.unfit for each in outcomes):
         return "standard"
-    survey = survey_of(first.rows)
+    survey = first.rows.survey
     if has_scores and survey.extent(Number(outcome.column)).is_whole:
         return "classification"
     if outcome.has_direction:

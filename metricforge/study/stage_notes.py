@@ -9,7 +9,7 @@ from metricforge.io.table import label_text
 from metricforge.plan.graph import below
 from metricforge.plan.nodes import DataColumn, Earlier, Input, Node, Previous
 from metricforge.plan.plan import Plan
-from metricforge.study.study import ModelRows
+from metricforge.study.models import ModelRows
 
 
 def stage_notes(plan: Plan, rows: ModelRows) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """A card, its settings and the models' data: everything needed to scan, once or again."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,33 +13,14 @@ from metricforge.engine.finish.track import TrackSummary
 from metricforge.engine.job import BLOCK_ROWS, OVERALL, Job, Track, View
 from metricforge.errors import MetricForgeError, listing, suggest
 from metricforge.plan.building import baseline_rule, build_plan
+from metricforge.plan.inputs import STALE
 from metricforge.plan.plan import Plan
 from metricforge.plugin.registry import Registry
-from metricforge.study.columns import Roles
-from metricforge.study.meaning import Meaning
+from metricforge.study.models import Model, ModelRows
+from metricforge.study.recency import later_dates
 from metricforge.study.tracks import Binder, is_class_role, weight_of
 
 TRACKS_A_PASS = 40
-
-
-@dataclass(frozen=True, eq=False)
-class ModelRows:
-    """The rows of one or more models: a backend, or one model's share of a long table."""
-
-    label: str
-    backend: Backend
-    columns: Roles
-    only: tuple[str, str] | None = None
-    shut_until: str | None = None
-
-
-@dataclass(frozen=True)
-class Model:
-    name: str
-    rows: ModelRows
-    prediction: str
-    meaning: Meaning
-    naive: str | None = None
 
 
 @dataclass(frozen=True)
@@ -60,13 +41,13 @@ class Study:
     classes: Classes | None
     # The card's own scans, where there are many models, so that screening need not read again.
     scans: dict[Model, TrackSummary] = field(default_factory=dict)
+    # By model, the last date to leave out of its scans.
+    skipped_until: Mapping[str, Any] = field(default_factory=dict)
 
     def window(self, model: Model) -> int | None:
         """The rolling window in a model's own dates."""
         rolling = self.settings.rolling
-        if rolling is None:
-            return None
-        return max(1, round(model.meaning.calendar.dates_in(rolling, "rolling")))
+        return None if rolling is None else model.dates_in(rolling, "rolling")
 
     def model(self, name: str | None) -> Model:
         """A model by name; the name may be left out if there is only one."""
@@ -100,10 +81,12 @@ class Study:
         return build_plan(loaded, self.registry, names, self.is_column, any_shape, gauge)
 
     def track(self, plan: Plan, model: Model, outcome: int = 0) -> Track:
-        binder = Binder(model.meaning, outcome, self.classes, self.settings.band, plan)
+        binder = Binder(model.meaning, outcome, self.classes, self.settings, plan)
         rule = baseline_rule(self.registry, model.naive) if model.naive else None
         track = binder.track(model.name, model.prediction, rule)
-        return replace(track, own_calendars=self.settings.periods_per_year is None)
+        later = later_dates(model.rows) if STALE in plan.inputs else 0
+        is_free = self.settings.periods_per_year is None
+        return replace(track, own_calendars=is_free, later_dates=later)
 
     def job(self, plan: Plan, model: Model, tracks: Sequence[Track], views: Sequence[View]) -> Job:
         """For tracks that share this model's rows."""
@@ -140,7 +123,11 @@ class Study:
             own = replace(job, tracks=tuple(tracks))
             summary = backend.summarise(own)
             found |= {track: TrackSummary(own, summary, n) for n, track in enumerate(tracks)}
-        return [found[track] for track in job.tracks]
+        return [self.trimmed(found[track]) for track in job.tracks]
+
+    def trimmed(self, scanned: TrackSummary) -> TrackSummary:
+        last = self.skipped_until.get(scanned.track.name)
+        return scanned if last is None else scanned.after(last)
 
     def scan(
         self, plan: Plan, models: Sequence[Model] | None = None, views: Sequence[View] = ()

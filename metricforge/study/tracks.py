@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from metricforge.arrays import Array
-from metricforge.data.classes import Classes
+from metricforge.cards.settings import Settings
+from metricforge.data.classes import BANDED, Classes
 from metricforge.data.readings import ClassNumber, Identity, Number
 from metricforge.engine.bindings import Binding, Computed, applied, on_dates_of, previous, within
 from metricforge.engine.job import Track
@@ -25,6 +26,7 @@ from metricforge.plan.inputs import (
 from metricforge.plan.nodes import DataColumn, Node
 from metricforge.plan.operators import repeated
 from metricforge.plan.plan import Plan
+from metricforge.study.calling import banded, likeliest, recoded, thresholded, thresholds_by_class
 from metricforge.study.columns import Roles
 from metricforge.study.meaning import UNKNOWN_OVERLAP, Meaning, Outcome
 from metricforge.study.staging import Staging
@@ -39,7 +41,7 @@ class Binder:
     meaning: Meaning
     place: int  # among the outcome columns
     classes: Classes | None
-    band: list[float] | None
+    settings: Settings
     plan: Plan
 
     @cached_property
@@ -67,7 +69,8 @@ class Binder:
         staged, universe = self._staged(roles, roles.get(SIGNAL, given), naive)
         roles |= staged
         predicted = staged.get("y_pred", given)
-        roles |= {} if self.band is None else self._bands(roles["y_pred"], roles["y_true"])
+        if self.settings.band is not None and not self.columns.labelled:
+            roles |= self._bands(roles["y_pred"], roles["y_true"], self.settings.band)
         absent = {role: _why_absent(role) for role in sorted(self.needs) if role not in roles}
         absent = {role: why for role, why in absent.items() if is_class_role(role)}
         roles |= dict.fromkeys(absent, applied(repeated, required[0], value=np.nan))
@@ -141,17 +144,21 @@ class Binder:
     ) -> tuple[dict[str, Binding], tuple[Binding, ...], Binding]:
         y_true = self._as_return(self.outcome.column)
         y_pred = self._naive(naive, y_true, lambda: 1) if naive else self._as_return(prediction)
-        if self.band is None and any(map(is_class_role, self.needs)):
+        if self.settings.band is None and any(map(is_class_role, self.needs)):
             raise MetricForgeError("This needs classes. For a regression model, pass band=.")
         return {"y_pred": y_pred, SIGNAL: y_pred, "y_true": y_true}, (y_true,), y_pred
 
-    def _bands(self, y_pred: Binding, y_true: Binding) -> dict[str, Binding]:
-        assert self.band is not None
+    def _bands(self, y_pred: Binding, y_true: Binding, band: list[float]) -> dict[str, Binding]:
         if why := self.outcome.unfit.get("directions"):
             raise MetricForgeError(f"band= turns returns into classes, but {why}.")
+        if self.settings.threshold is not None:
+            raise MetricForgeError(
+                "threshold= applies to a classifier's scores. A regressor's threshold is the "
+                "first of two widths: band=(prediction's, outcome's)."
+            )
         return {
-            "class_pred": applied(_banded, y_pred, band=self.band[0]),
-            "class_true": applied(_banded, y_true, band=self.band[-1]),
+            "class_pred": banded(y_pred, band[0], BANDED),
+            "class_true": banded(y_true, band[-1], BANDED),
             SCORE + "buy": y_pred,
             SCORE + "sell": applied(np.negative, y_pred),
             SCORE + "no_action": applied(_nearness_to_zero, y_pred),
@@ -166,10 +173,17 @@ class Binder:
         required: list[Binding] = []
         if columns.y_true:
             roles["class_true"] = ClassNumber(columns.y_true[self.place], classes.keys)
+        elif self.settings.band is not None:
+            roles["class_true"] = banded(
+                Number(str(columns.returns)), self.settings.band[0], classes
+            )
         repeats = naive is not None and KNOWN_OUTCOME in naive.inputs
         if "class_true" in self.needs or repeats or not columns.returns:
-            if not columns.y_true:
-                raise MetricForgeError("This needs the true classes. Name them with y_true=.")
+            if "class_true" not in roles:
+                raise MetricForgeError(
+                    "This needs the true classes. Name them with y_true=, or make them from the "
+                    "returns with band=."
+                )
             required.append(roles["class_true"])
         if self.needs & {"y_pred", "y_true"} or not required:
             if columns.returns is None:
@@ -181,13 +195,11 @@ class Binder:
             required.append(roles["y_true"])
         if naive:
             called = self._naive(naive, required[0], lambda: classes.place("buy"))
-        elif columns.kinds.get(prediction) == "label":
-            called = ClassNumber(prediction, classes.keys)
         else:
-            called = self._likeliest(roles, columns.proba[prediction], classes)
+            called = self._called(prediction, roles, classes)
         roles["class_pred"] = called
         if "y_pred" in self.needs:
-            roles["y_pred"] = applied(_position, called, sides=classes.sides())
+            roles["y_pred"] = recoded(called, classes.sides())
             roles[SIGNAL] = _buy_less_sell(roles, classes)
         return roles, tuple(required), called
 
@@ -215,19 +227,31 @@ class Binder:
                 roles[PROBABILITY + other] = applied(_complement, roles[PROBABILITY + given])
         return roles
 
-    def _likeliest(
-        self, roles: dict[str, Binding], proba: dict[str, str], classes: Classes
-    ) -> Binding:
-        if not self.needs & {"class_pred", "y_pred"}:
-            return next(binding for role, binding in roles.items() if role.startswith(SCORE))
+    def _called(self, prediction: str, roles: dict[str, Binding], classes: Classes) -> Binding:
+        """The predicted label or else the highest score, and then the thresholds."""
+        proba, threshold = self.columns.proba[prediction], self.settings.threshold
         is_lone = self.columns.probabilities and len(proba) < len(classes.names)
         kind = PROBABILITY if is_lone else SCORE
-        if unscored := [name for name in classes.names if kind + name not in roles]:
+        scores = {name: roles[kind + name] for name in classes.names if kind + name in roles}
+        called: Binding | None = None
+        if self.columns.kinds.get(prediction) == "label":
+            called = ClassNumber(prediction, classes.keys)
+        elif not self.needs & {"class_pred", "y_pred"}:
+            return next(binding for role, binding in roles.items() if role.startswith(SCORE))
+        elif len(scores) == len(classes.names):
+            called = likeliest([*scores.values()])
+        if threshold is not None:
+            given = [name for name in scores if isinstance(roles[SCORE + name], Number)]
+            by_class = thresholds_by_class(threshold, given, classes)
+            return thresholded(by_class, scores, called, classes)
+        if called is None:
+            unscored = [name for name in classes.names if name not in scores]
             raise MetricForgeError(
                 f"Without predicted labels the highest score decides, and {listing(unscored)} "
-                "has none. Add it to proba=, or name the predicted labels with y_pred=."
+                "has none. Add it to proba=, name the predicted labels with y_pred=, or set "
+                "threshold=."
             )
-        return applied(_highest, *(roles[kind + name] for name in classes.names))
+        return called
 
 
 def weight_of(columns: Roles) -> Number:
@@ -264,21 +288,3 @@ def _nearness_to_zero(values: Array) -> Array:
 
 def _complement(probability: Array) -> Array:
     return 1 - probability
-
-
-def _banded(values: Array, band: float) -> Array:
-    """Buy, sell and no action as 0, 1 and 2; missing where the value is."""
-    return np.asarray((2 - 2 * (values > band).view(np.int8) - (values < -band)) + 0 * values)
-
-
-def _position(called: Array, sides: tuple[float, ...]) -> Array:
-    return np.array([*sides, np.nan]).take(np.fmin(called, len(sides)).astype(np.intp))
-
-
-def _highest(*scores: Array) -> Array:
-    """The place of the highest score, the first on a tie; missing where any score is."""
-    best, place = scores[0], np.zeros(len(scores[0]), np.int8)
-    for number, score in enumerate(scores[1:], start=1):
-        np.maximum(place, (score > best) * np.int8(number), out=place)
-        best = np.maximum(best, score)
-    return np.asarray(place + 0 * best)

@@ -10,6 +10,7 @@ from metricforge_metrics import (
     averages,
     baselines,
     bets,
+    calibration,
     confusion,
     costs,
     edge,
@@ -23,7 +24,7 @@ from metricforge_metrics import (
     rules,
     significance,
 )
-from metricforge_metrics.analyses import curves, selection, series
+from metricforge_metrics.analyses import curves, selection, series, tuning
 from metricforge_metrics.charts import classes, over_time, signal
 
 FAMILIES = (
@@ -41,9 +42,10 @@ FAMILIES = (
     numerai,
     confusion,
     probability,
+    calibration,
     averages,
 )
-ANALYSES = (selection, series, curves)
+ANALYSES = (selection, series, curves, tuning)
 CHARTS = (over_time, signal, classes)  # in the order of the report's sections
 
 

@@ -172,6 +172,21 @@ def coverage(
     return 100 * mf.ratio(longs + shorts, live)
 
 
+@mf.metric(
+    better="lower",
+    unit="dates",
+    bounds=(0, np.inf),
+    no_interval="it is a fact of the last dates, not an estimate",
+    waives={"groups": "it counts the dates of all the data"},
+)
+def stale_dates(stale_for: Array) -> Array:
+    """How many dates at the end of the data have no scored row.
+
+    It counts dates whose outcomes are still to come, so allow a working model one horizon.
+    """
+    return stale_for
+
+
 @mf.metric(unit="%", bounds=PERCENT, outcomes="any", undefined="every prediction is 0")
 def long_share(
     longs: Array = mf.count("result", where=LONG),

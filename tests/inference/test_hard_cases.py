@@ -27,6 +27,7 @@ from metricforge.inference.blocks import Scheme
         (hard.lucky_winners, 20, 0.05),
         (partial(hard.lucky_winners, copies=True), 20, 0.05),
         (hard.real_winner, 20, 0.10),
+        (partial(hard.nightly_looks, overlap=5, clustered=True), 60, 0.05),
     ],
 )
 def test_answers_are_given_and_rarely_wrong(case, runs, limit):

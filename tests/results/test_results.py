@@ -62,7 +62,7 @@ def test_a_result_saved_in_format_1_opens():
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("{", "damaged"), ("[]", "not a saved result"), ('{"format_version": 3}', "Upgrade")],
+    [("{", "damaged"), ("[]", "not a saved result"), ('{"format_version": 4}', "Upgrade")],
 )
 def test_other_files_do_not_load(tmp_path, text, message):
     (tmp_path / "r.json").write_text(text)
@@ -122,10 +122,10 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
-def test_a_result_of_format_1_gains_its_meaning_and_saves_as_format_2(tmp_path):
+def test_a_result_of_format_1_gains_its_meaning_and_saves_in_todays_format(tmp_path):
     old = mf.load_result(Path(__file__).with_name("format_1.json"))
     assert (old.horizon, old.outcome) == (1, "return")
-    assert '"format_version": 2' in old.to_json(tmp_path / "new.json")[:30]
+    assert '"format_version": 3' in old.to_json(tmp_path / "new.json")[:30]
     assert str(mf.load_result(tmp_path / "new.json")) == str(old)
 
 

@@ -15,6 +15,7 @@ from metricforge.engine.states import reducers
 from metricforge.engine.states.reducers import Once, State
 from metricforge.engine.states.sample import Sample
 from metricforge.engine.states.summary import WEIGHTS, Arrays, Parts
+from metricforge.plan import inputs
 from metricforge.plan.nodes import (
     Call,
     Finish,
@@ -96,6 +97,8 @@ class Batch:
                 return self._sorted(node)
             case PathsOf():
                 return Paths(self.value(node.args[0]))
+            case Setting(label=inputs.STALE):
+                return read_only(self._stale_for())
             case Setting(level=Level.GROUP):
                 return read_only(self.periods_per_year)
             case Setting(label="horizon"):
@@ -146,6 +149,12 @@ class Batch:
             groups.positions <= groups.spread(last)
         )
         return np.flatnonzero(~inside)
+
+    def _stale_for(self) -> Array:
+        groups, dates = self.daily.groups, pick(self.daily.parts.date, self.daily.index) + 0.0
+        scored = groups.maximum(np.where(self.daily[inputs.STALE][0], dates, np.nan))
+        before_all = -groups.maximum(-dates) - 1
+        return np.asarray(self.layout.ends[self.chosen] - np.fmax(scored, before_all))
 
     @property
     def dates(self) -> Array:

@@ -7,7 +7,9 @@ import numpy as np
 
 from metricforge.arrays import Array, Index
 from metricforge.engine.finish.batch import Batch
-from metricforge.engine.finish.views import Layout
+from metricforge.engine.finish.track import TrackSummary
+from metricforge.engine.finish.views import Layout, Windows
+from metricforge.engine.job import View
 from metricforge.engine.states import reducers
 from metricforge.engine.states.reducers import State
 from metricforge.errors import counted
@@ -36,7 +38,8 @@ class Finished:
     texts: list[str]
 
 
-def finish_view(layout: Layout) -> Finished:
+def finish_view(layout: Layout, merged: dict[Node, State] | None = None) -> Finished:
+    """`merged` has the groups' states, where those are known."""
     plan = layout.job.plan
     declared = [node.declared.undefined for node in plan.nodes if node.declared.undefined]
     texts = ["", NO_ROWS, NO_CALENDAR, EXPLAINED, NO_REASON, *declared]
@@ -45,8 +48,7 @@ def finish_view(layout: Layout) -> Finished:
     scored = np.zeros(layout.size, dtype=np.int64)
     done = Finished(np.empty(shape), scored, np.zeros(shape, np.int16), texts)
 
-    merged = _window_states(layout) if layout.view.window and layout.size else {}
-
+    merged = _window_states(layout) if layout.view.window and layout.size else merged or {}
     skipped = {
         row: scored.copy() for row, node in enumerate(plan.outputs) if plan.skipped.get(node)
     }
@@ -85,6 +87,19 @@ def _note_skipped(done: Finished, row: int, counts: Array) -> None:
     done.texts += [
         f"left out {counted(n, 'row')} that its formula made NaN" for n in distinct.tolist()
     ]
+
+
+def running_values(scanned: TrackSummary) -> Array:
+    """Metrics by scored dates: each one's value on all the dates up to that one."""
+    plan, looks, whole = scanned.job.plan, np.flatnonzero(scanned.scored), scanned.overall()
+    if not len(looks):
+        return np.empty((len(plan.outputs), 0))
+    merged: dict[Node, State] = {
+        node: tuple(a.take(looks, axis=0) for a in reducers.accumulate(node, whole.parts(node)))
+        for node in plan.date_reductions + plan.group_states
+    }
+    layout = Windows(scanned.job, scanned.summary, scanned.number, View("so far"), 0 * looks, looks)
+    return finish_view(layout, merged).values
 
 
 def _window_states(layout: Layout) -> dict[Node, State]:

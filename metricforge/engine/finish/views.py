@@ -79,6 +79,11 @@ class Layout:
         needed = self.job.plan.inputs & {"horizon", "periods_per_year"}
         return bool(needed) and self.track.own_calendars and self.summary.dates.dtype.kind == "M"
 
+    @property
+    def ends(self) -> Array:
+        """The place of the last date that each group could have."""
+        return np.full(self.size, len(self.summary.dates) - 1 + self.track.later_dates)
+
     def members(self, parts: Parts) -> Members:
         if id(parts) not in self._members:
             self._members[id(parts)] = self._find(parts)
@@ -111,6 +116,10 @@ class Windows(Layout):
         super().__init__(job, summary, track, view)
         dates = self.kept.states.date
         self._first, self._last, self.size = dates[first], dates[last], len(first)
+
+    @property
+    def ends(self) -> Array:
+        return self._last
 
     def _find(self, parts: Parts) -> Members:
         first, last = (edge.astype(parts.date.dtype) for edge in (self._first, self._last))
@@ -155,6 +164,14 @@ class ByKeys(Layout):
         if len(every) < len(dates) and not self.job.plan.stages.where:
             dates, places = dates[every.date], every.date.searchsorted(places)
         return own_pace(track, dates, places, groups)
+
+    @property
+    def ends(self) -> Array:
+        if self._periods is None:
+            return super().ends
+        last = np.zeros(len(self.summary.dates), np.intp)
+        np.maximum.at(last, self._periods.firsts, self._periods.bounds[1:] - 1)
+        return last.take(self._cells // self._grouping.size)
 
     def _cells_of(self, parts: Parts) -> Array:
         if self._periods is None:

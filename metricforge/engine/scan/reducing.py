@@ -12,6 +12,7 @@ from metricforge.engine.scan.evaluator import Evaluator
 from metricforge.engine.scan.exits import Exits, Register
 from metricforge.engine.states.reducers import State
 from metricforge.engine.states.summary import WEIGHTS, Arrays, Kept, Parts
+from metricforge.plan.inputs import STALE
 from metricforge.plan.nodes import CrossSection, LookBack
 from metricforge.plan.plan import Plan
 
@@ -111,8 +112,9 @@ def _keep(plan: Plan, evaluator: Evaluator, key: RowKey) -> Kept:
             n.number: _unless_undefined(evaluator.value(n, key)) for n in plan.daily_series
         }
         is_active = evaluator.state(plan.scored_rows, key, dated)[0] > 0
+        values |= {STALE: (is_active,)} if STALE in plan.inputs else {}
         if plan.held_rows:
-            is_active |= evaluator.state(plan.held_rows, key, dated)[1] > 0
+            is_active = is_active | (evaluator.state(plan.held_rows, key, dated)[1] > 0)
         values[plan.scored_rows.number] = (is_active,)
         if key and rows.block.data.job.has_exits:
             values[plan.live_rows.number] = (evaluator.state(plan.live_rows, key, dated)[0] > 0,)

@@ -66,11 +66,13 @@ class Sums:
 
 
 class Tally(Sums):
-    """(counts by bin,)"""
+    """(counts by bin,) or, with a second operand, (its totals by bin,)"""
 
     def start(self, node: Reduction, groups: Groups, sample: Sample) -> State:
         bins = node.bins
-        groups, (values,), weights = sample.without_nan.kept(groups)
+        groups, (values, *added), weights = sample.without_nan.kept(groups)
+        if added:
+            weights = added[0] if weights is None else added[0] * weights
         if len(values) and not 0 <= values.min() <= values.max() < bins:
             raise MetricForgeError(f"{node.label} has a value outside its {bins} bins.")
         cells = values.astype(np.intp)
@@ -213,16 +215,25 @@ def finish(node: Finish, state: State) -> Array:
 
 def slide(node: Reduction, state: State, window: int) -> State:
     """The state of every run of `window` parts. Doubling takes log(window) merges, not `window`."""
-
-    def with_next(first: State, offset: int, second: State) -> State:
-        count = len(second[0]) - offset
-        pairs = zip(first, second, strict=True)
-        both = tuple(np.concatenate([a[:count], b[offset:]]) for a, b in pairs)
-        return merge(node, Once(GridColumns(2, count)), both)
-
     runs, length = state, 1
     for digit in f"{window:b}"[1:]:
-        runs, length = with_next(runs, length, runs), 2 * length
+        runs, length = _with_later(node, runs, length, runs), 2 * length
         if digit == "1":
-            runs, length = with_next(runs, length, state), length + 1
+            runs, length = _with_later(node, runs, length, state), length + 1
     return runs
+
+
+def accumulate(node: Reduction, state: State) -> State:
+    """The state of the first part, of the first two, and so on."""
+    length = 1
+    while length < len(state[0]):
+        pairs = zip(state, _with_later(node, state, length, state), strict=True)
+        state, length = tuple(np.concatenate([a[:length], b]) for a, b in pairs), 2 * length
+    return state
+
+
+def _with_later(node: Reduction, first: State, offset: int, second: State) -> State:
+    count = len(second[0]) - offset
+    pairs = zip(first, second, strict=True)
+    both = tuple(np.concatenate([a[:count], b[offset:]]) for a, b in pairs)
+    return merge(node, Once(GridColumns(2, count)), both)

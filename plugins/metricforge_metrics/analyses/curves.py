@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from numbers import Real
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 import metricforge as mf
 from metricforge import Array
 from metricforge_metrics import confusion
+from metricforge_metrics.analyses.sureness import independent_rows, wilson_low
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def _classes(result: mf.Result) -> mf.Classes:
+def classes_of(result: mf.Result) -> mf.Classes:
     if not result.has_data:
         raise mf.MetricForgeError(
             "This needs the data, which a saved result lacks. Evaluate again."
@@ -27,7 +28,7 @@ def _classes(result: mf.Result) -> mf.Classes:
     return result.classes
 
 
-def _of_model(result: mf.Result, model: str | None, wanted: Any, **options: Any) -> Any:
+def of_model(result: mf.Result, model: str | None, wanted: Any, **options: Any) -> Any:
     """One value of one model. The name may be left out if there is one, or be a naive rule's."""
     real = [name for name in result.models if name not in result.naive_models]
     if model is None and len(real) > 1:
@@ -47,40 +48,58 @@ def confusion_matrix(result: mf.Result, model: str | None = None) -> DataFrame:
     """True classes down, predicted classes across."""
     import pandas as pd
 
-    names = list(_classes(result).names)
-    matrix = _of_model(result, model, confusion.confusion_matrix)[0]
+    names = list(classes_of(result).names)
+    matrix = of_model(result, model, confusion.confusion_matrix)[0]
     matrix = matrix if result.options.get("weight") else matrix.astype(np.int64)
     return pd.DataFrame(matrix, names, names).rename_axis(index="true", columns="predicted")
 
 
+def _sorted_scores(
+    result: mf.Result, name: str, model: str | None, score: str, *carried: str
+) -> mf.SortedRows:
+    """A class's rows in the order of their scores. They carry `is_class` first."""
+    formula = f"sorted_rows({', '.join([score, 'is_class', *carried])})"
+    try:
+        rows: mf.SortedRows = of_model(result, model, formula, label=name)
+    except mf.Undefined:
+        what = "scores" if score == "class_score" else "probabilities"
+        raise mf.MetricForgeError(
+            f"The class {name!r} has no {what}. Name their column with proba=."
+        ) from None
+    if not len(rows.order):
+        raise mf.MetricForgeError(f"No row has a score for the class {name!r}.")
+    return rows
+
+
 @mf.analysis
-def thresholds(result: mf.Result, label: object, model: str | None = None) -> DataFrame:
-    """What calling a class at each score or above would give, highest threshold first."""
+def thresholds(
+    result: mf.Result, label: object, model: str | None = None, *, level: float = 0.95
+) -> DataFrame:
+    """What calling a class at each score or above would give, highest threshold first.
+
+    `precision_low` is the low end of the precision's interval at `level`.
+    """
     import pandas as pd
 
-    classes = _classes(result)
+    classes = classes_of(result)
     place = classes.place(str(label))
-    name, carried = classes.names[place], ["is_class"]
+    name, carried = classes.names[place], ["date_number"]
     if not result.has_labels:
         carried.append("y_true")
     elif result.returns_column is not None:  # as a column, so that rows without a return count
         carried.append(f"column({result.returns_column!r})")
-    formula = f"sorted_rows(class_score, {', '.join(carried)})"
-    try:
-        rows: mf.SortedRows = _of_model(result, model, formula, label=name)
-    except mf.Undefined:
-        raise mf.MetricForgeError(
-            f"The class {name!r} has no scores. Name their column with proba=."
-        ) from None
-    if not len(rows.order):
-        raise mf.MetricForgeError(f"No row has a score for the class {name!r}.")
+    rows = _sorted_scores(result, name, model, "class_score", *carried)
+    if result.has_labels and -1 <= rows.values[0] <= rows.values[-1] <= 0:
+        with suppress(mf.MetricForgeError):  # of two classes, the one whose probability is implied
+            rows = _sorted_scores(result, name, model, "class_probability", *carried)
     scores, weights = rows.values[::-1], rows.weights[::-1]
+    is_class, dates, *returns = (column[::-1] for column in rows.carried)
     ends = np.flatnonzero(np.append(scores[1:] != scores[:-1], True))
 
     def down_to_threshold(values: Array | float) -> Array:
         return np.cumsum(values * weights).take(ends)
 
-    calls, hits = down_to_threshold(1.0), down_to_threshold(rows.carried[0][::-1])
+    calls, hits = down_to_threshold(1.0), down_to_threshold(is_class)
     table = {
         "threshold": scores.take(ends),
         "coverage": calls / calls[-1],
@@ -88,24 +107,51 @@ def thresholds(result: mf.Result, label: object, model: str | None = None) -> Da
         "recall": mf.ratio(hits, hits[-1]),
         "false_positive_rate": mf.ratio(calls - hits, calls[-1] - hits[-1]),
     }
-    if rows.carried[1:] and classes.has_sides():
-        returns = rows.carried[1][::-1]
+    if returns and classes.has_sides():
         mean = mf.ratio(
-            down_to_threshold(np.nan_to_num(returns)), down_to_threshold(returns == returns)
+            down_to_threshold(np.nan_to_num(returns[0])), down_to_threshold(~np.isnan(returns[0]))
         )
         table["edge"] = classes.sides()[place] * mean + 0.0
+    worth = independent_rows(is_class, dates, weights).take(ends)
+    overlap = (result if model not in result.models else result.only(model)).horizon or 1
+    table["calls"] = ends + 1
+    table["precision_low"] = wilson_low(table["precision"], worth / max(overlap, 1), level)
     return pd.DataFrame(table, copy=False)
 
 
 @mf.analysis
-def threshold_for(
-    result: mf.Result, label: object, precision: float, model: str | None = None
-) -> float:
-    """The lowest threshold that reaches this precision; NaN if none does."""
-    if not isinstance(precision, Real) or not 0 <= precision <= 1:
-        raise mf.MetricForgeError(f"precision must be a number from 0 to 1; got {precision!r}.")
-    table = thresholds(result, label, model)
-    return float(table["threshold"][table["precision"] >= precision].min())
+def calibration(
+    result: mf.Result,
+    label: object,
+    model: str | None = None,
+    *,
+    bins: int = 10,
+    strategy: Literal["uniform", "quantile"] = "uniform",
+) -> DataFrame:
+    """For each bin of a class's probability: the mean `predicted`, the share `observed`, and `n`.
+
+    Bins are equally wide or, by "quantile", equally full. Empty ones are left out.
+    """
+    import pandas as pd
+
+    if strategy not in ("uniform", "quantile") or not hasattr(bins, "__index__") or bins < 1:
+        raise mf.MetricForgeError(
+            "bins is a whole number from 1, and strategy is 'uniform' or 'quantile'."
+        )
+    classes = classes_of(result)
+    name = classes.names[classes.place(str(label))]
+    rows = _sorted_scores(result, name, model, "class_probability")
+    edges = np.linspace(0, 1, bins + 1)[1:-1]
+    edges = edges if strategy == "uniform" else np.percentile(rows.values, edges * 100)
+    places = edges.searchsorted(rows.values)
+    counts = np.bincount(places)
+    weight, predicted, observed = (
+        np.bincount(places, rows.weights * values)[counts > 0]
+        for values in (1.0, rows.values, rows.carried[0])
+    )
+    return pd.DataFrame(
+        {"predicted": predicted / weight, "observed": observed / weight, "n": counts[counts > 0]}
+    )
 
 
 @mf.analysis

@@ -1,21 +1,27 @@
 """Out-of-sample predictions from a model that is refitted as time passes."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier
-from sklearn.utils import _safe_indexing as take_rows  # documented, despite its name
 
 from metricforge.arrays import Array, run_bounds
 from metricforge.data.periods import periods
-from metricforge.errors import MetricForgeError, at_least
-from metricforge.learn.keys import dates_of, gap_for, index_of
-from metricforge.learn.predicting import class_scores
+from metricforge.errors import MetricForgeError, at_least, suggest
+from metricforge.learn.aligning import aligned
+from metricforge.learn.features import column_names, column_of, row_count
+from metricforge.learn.fitting import Refitter
+from metricforge.learn.gaps import gap_for
+from metricforge.learn.keys import RowKeys, find_keys, index_of, keys_of_index
+from metricforge.learn.predicting import class_scores, has_probabilities
+from metricforge.plan.inputs import DATE
 from metricforge.progress import progress
+from metricforge.study.columns import SCORES
 
 PERIODS = ("year", "quarter", "month", "week", "day", "date")
+MARGINS = "margin_"
 
 
 def walk_forward(
@@ -27,6 +33,9 @@ def walk_forward(
     horizon: int | str | None = None,
     window: int | None = None,
     min_train: int = 20,
+    sample_weight: Any = None,
+    date: str | Sequence[str] | None = None,
+    symbol: str | None = None,
 ) -> pd.DataFrame:
     """Refit at the start of each period, and predict that period.
 
@@ -38,37 +47,79 @@ def walk_forward(
         horizon: How many dates, or how long, each outcome spans. By default it is measured.
         window: Learn from only this many of the latest dates. By default, from all of them.
         min_train: Skip the periods that have fewer dates than this to learn from.
+        sample_weight: Weights for fitting: an array, a Series, or the name of a column of X.
+        date, symbol: The keys' columns or index levels, where their names are unusual.
 
     Returns:
         `y_pred` and `y_true` on the predicted rows, ready for `evaluate`. A classifier also gets
-        a `proba_<label>` column for each class.
+        a `proba_<label>` column for each class, or `margin_<label>` if it has no probabilities.
     """
     needed = at_least("min_train", min_train, 1)
     needed = needed if window is None else min(needed, at_least("window", window, 1))
-    index, y = index_of(X, y), _beside(X, y)
-    dates, places = dates_of(pd.DataFrame(index=index))
-    gap = gap_for(horizon, pd.DataFrame(index=index), y)
-    known, pieces, predicted = pd.notna(y), [], []
+    outcomes = _beside(X, y)
+    keys = find_keys(X, y, date, symbol)
+    if DATE not in keys.names:
+        raise MetricForgeError(
+            "X has no dates. Give it a DatetimeIndex or a (date, symbol) index, or name their "
+            "column with date=."
+        )
+    dates, places = keys.dates()
+    gap = gap_for(horizon, keys, outcomes)
+    # An index that `evaluate` can read as it is stays as it is.
+    index = keys.index if keys.columns or date or symbol else keys.labels
+    index = index.get_level_values(0) if index.nlevels == 1 else index
+    # Beside a dated index, a column that was only guessed to be the symbol may be a feature too.
+    is_sure = bool(date or symbol) or DATE not in keys_of_index(keys.labels).names
+    refitter = Refitter(
+        estimator,
+        X,
+        # A search inside the estimator finds the keys here, once X has lost them.
+        pd.Series(outcomes, index) if keys.columns else outcomes,
+        places,
+        _weights(sample_weight, X, keys),
+        spare=[*keys.columns * is_sure, *[sample_weight] * isinstance(sample_weight, str)],
+        doubtful=() if is_sure else keys.columns,
+    )
+    known, pieces, predicted = pd.notna(outcomes), [], []
     edges = _refits(dates, every)
     with progress("Refitting", len(edges) - 1) as advance:
         for start, stop in pairwise(edges):
             end = start - gap
             train = np.flatnonzero(known & (places < end) & (places >= end - (window or end)))
             if len(np.unique(places[train])) >= needed:
-                model = clone(estimator).fit(take_rows(X, train), y[train])
+                model = refitter.fit(train)
                 predicted.append(np.flatnonzero((places >= start) & (places < stop)))
-                pieces.append(_predictions(model, take_rows(X, predicted[-1])))
+                pieces.append(_predictions(model, refitter.features(predicted[-1])))
             advance(1)
     if not pieces:
         raise MetricForgeError(
             f"None of the {len(edges) - 1:,} periods has {needed} earlier dates with known "
             "outcomes to learn from. Refit more often, or lower min_train."
         )
-    rows, frame = np.concatenate(predicted), pd.concat(pieces, ignore_index=True)
-    if is_classifier(estimator):  # a class that an early model never saw had no chance
-        frame = frame.fillna({name: 0.0 for name in frame.columns if name != "y_pred"})
-    frame.insert(1, "y_true", y[rows])
+    rows, frame = np.concatenate(predicted), _joined(pieces, has_probabilities(model))
+    frame.insert(1, "y_true", outcomes[rows])
     return frame.set_axis(index[rows]).iloc[np.argsort(rows)]
+
+
+def _weights(given: Any, X: Any, keys: RowKeys) -> Array | None:
+    if given is None:
+        return None
+    if isinstance(given, str):
+        if given not in (names := column_names(X)):
+            raise MetricForgeError(
+                f"X has no column {given!r} for sample_weight.{suggest(given, names)} "
+                "Name one of its columns, or pass the weights themselves."
+            )
+        given = column_of(X, given)
+    elif isinstance(given, pd.Series):
+        given = aligned("sample_weight", given, keys)
+    weights = np.asarray(given, dtype=float)
+    if weights.shape != (row_count(X),):
+        raise MetricForgeError(
+            f"X has {row_count(X):,} rows, and sample_weight has the shape {weights.shape}. "
+            "Give one weight for each row."
+        )
+    return weights
 
 
 def _beside(X: Any, y: Any) -> Array:
@@ -78,8 +129,8 @@ def _beside(X: Any, y: Any) -> Array:
         y = y.reindex(X.index) if keyed and not y.index.equals(X.index) else y
     values = np.asarray(y)
     values = values[:, 0] if values.shape[1:] == (1,) else values
-    if values.shape != (len(X),):
-        raise MetricForgeError(f"X has {len(X):,} rows, and y has the shape {values.shape}.")
+    if values.shape != (row_count(X),):
+        raise MetricForgeError(f"X has {row_count(X):,} rows, and y has the shape {values.shape}.")
     return values
 
 
@@ -97,5 +148,13 @@ def _refits(dates: Array, every: str | int) -> list[int]:
 
 
 def _predictions(model: Any, X: Any) -> pd.DataFrame:
-    scores = {f"proba_{label}": column for label, column in class_scores(model, X).items()}
+    prefix = SCORES if has_probabilities(model) else MARGINS
+    scores = {prefix + label: column for label, column in class_scores(model, X).items()}
     return pd.DataFrame({"y_pred": np.ravel(model.predict(X))} | scores)
+
+
+def _joined(pieces: list[pd.DataFrame], are_probabilities: bool) -> pd.DataFrame:
+    """A class that an early model never saw had no chance."""
+    frame = pd.concat(pieces, ignore_index=True)
+    scores = frame.columns[1:]
+    return frame.fillna({name: 0.0 if are_probabilities else frame[name].min() for name in scores})

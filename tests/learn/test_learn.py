@@ -134,7 +134,7 @@ def test_scorers_take_classifiers_arrays_and_weights():
     ("call", "message"),
     [
         (lambda: mf.make_scorer("egde"), "Did you mean 'edge'"),
-        (lambda: mf.make_scorer("precision"), "is a family"),
+        (lambda: mf.make_scorer("quantile_return"), "is a family"),
         (lambda: list(mf.DateSplit().split(X.to_numpy())), "no dates"),
         (lambda: list(mf.DateSplit(horizon=400).split(X)), "too few"),
         (lambda: mf.walk_forward(Ridge(), X, Y, "fortnight"), "one of year"),

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from metricforge.arrays import Array, run_bounds
 from metricforge.data.periods import periods
@@ -56,6 +57,7 @@ def walk_forward(
     """
     needed = at_least("min_train", min_train, 1)
     needed = needed if window is None else min(needed, at_least("window", window, 1))
+    y = _matched(X, y, date, symbol)
     outcomes = _beside(X, y)
     keys = find_keys(X, y, date, symbol)
     if DATE not in keys.names:
@@ -68,8 +70,10 @@ def walk_forward(
     # An index that `evaluate` can read as it is stays as it is.
     index = keys.index if keys.columns or date or symbol else keys.labels
     index = index.get_level_values(0) if index.nlevels == 1 else index
-    # Beside a dated index, a column that was only guessed to be the symbol may be a feature too.
+    # Beside a dated index, a guessed symbol or a copy of a level may be meant as a feature.
     is_sure = bool(date or symbol) or DATE not in keys_of_index(keys.labels).names
+    copies = [name for name in keys.names.values() if name in column_names(X)]
+    spare = [*keys.columns * is_sure, *[sample_weight] * isinstance(sample_weight, str)]
     refitter = Refitter(
         estimator,
         X,
@@ -77,8 +81,8 @@ def walk_forward(
         pd.Series(outcomes, index) if keys.columns else outcomes,
         places,
         _weights(sample_weight, X, keys),
-        spare=[*keys.columns * is_sure, *[sample_weight] * isinstance(sample_weight, str)],
-        doubtful=() if is_sure else keys.columns,
+        spare,
+        doubtful=[name for name in copies if name not in spare],
     )
     known, pieces, predicted = pd.notna(outcomes), [], []
     edges = _refits(dates, every)
@@ -120,6 +124,20 @@ def _weights(given: Any, X: Any, keys: RowKeys) -> Array | None:
             "Give one weight for each row."
         )
     return weights
+
+
+def _matched(X: Any, y: Any, date: Any, symbol: str | None) -> Any:
+    """A keyed y in the order of an X that has its keys as columns."""
+    if isinstance(y, pd.Series) and index_of(X, y) is y.index is not index_of(X):
+        try:
+            keys = find_keys(X, None, date, symbol)
+        except MetricForgeError:  # then only y has keys, and the rows pair by position
+            return y
+        # A column of numbers called `era` or `day` may be no more than a feature.
+        is_key = not all(is_numeric_dtype(column_of(X, name)) for name in keys.columns)
+        if is_key and keys.names.keys() == keys_of_index(y.index).names.keys():
+            return np.asarray(aligned("y", y, keys))
+    return y
 
 
 def _beside(X: Any, y: Any) -> Array:

@@ -96,6 +96,12 @@ def test_a_pipeline_may_drop_the_keys_itself(first):
     assert found["y_pred"].to_numpy() == approx(walk(Ridge())["y_pred"].to_numpy())
 
 
+def test_keys_may_be_in_columns_and_in_an_index_too():
+    expected = walk(Ridge()).to_numpy()
+    assert walk(Ridge(), FLAT, Y.sort_index()).to_numpy() == approx(expected)
+    assert walk(Ridge(), FLAT.set_axis(X.index)).to_numpy() == approx(expected)
+
+
 def test_a_pipeline_may_use_a_key():
     first = make_column_transformer((OneHotEncoder(), ["symbol"]), remainder="passthrough")
     by_hand = X.join(pd.get_dummies(FLAT["symbol"]).set_axis(X.index))

@@ -19,10 +19,9 @@ from metricforge.learn.keys import RowKeys, find_keys, index_of, keys_of_index
 from metricforge.learn.predicting import class_scores, has_probabilities
 from metricforge.plan.inputs import DATE
 from metricforge.progress import progress
-from metricforge.study.columns import SCORES
+from metricforge.study.columns import MARGINS, SCORES
 
 PERIODS = ("year", "quarter", "month", "week", "day", "date")
-MARGINS = "margin_"
 
 
 def walk_forward(

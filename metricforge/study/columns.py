@@ -16,6 +16,7 @@ from metricforge.io.table import Kind, Source
 from metricforge.plan.inputs import DATE, SYMBOL
 
 SCORES = "proba_"  # columns named so are class scores without being declared
+MARGINS = "margin_"  # and so are these, though they are no probabilities
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,9 @@ def find_columns(
     proba = {"": s.proba} if isinstance(s.proba, str) else s.proba or {}
     if labelled and not proba:
         proba = {n.removeprefix(SCORES): n for n in source.names if n.startswith(SCORES)}
+    are_margins = labelled and not proba and sum(n.startswith(MARGINS) for n in source.names) > 1
+    if are_margins:
+        proba = {n.removeprefix(MARGINS): n for n in source.names if n.startswith(MARGINS)}
     named = [s.symbol, s.weight, s.model, s.returns, *(s.y_pred or []), *(s.y_true or [])]
     find = Finder(source, [name for name in (*named, *proba.values()) if name])
 
@@ -145,6 +149,7 @@ def find_columns(
         extra,
         views,
         labelled,
+        probabilities=not are_margins,
         extra_kinds={extra[s.column]: s.kind for s in by_kind if s.column in extra},
         notes=notes,
         others=[n for n in source.names if n not in in_roles and not n.startswith(UNNAMED[0])],

@@ -17,7 +17,7 @@ from metricforge.plan.graph import below, of_kind
 from metricforge.plan.nodes import DataColumn
 from metricforge.plugin.definitions import definition_of
 from metricforge.plugin.registry import Registry, load_registry
-from metricforge.study.columns import SCORES, Reading
+from metricforge.study.columns import MARGINS, SCORES, Reading
 from metricforge.study.exposures import refuse_empty, with_columns_found
 from metricforge.study.opening import Given, Opening
 from metricforge.study.outcomes import WithPrices
@@ -164,7 +164,7 @@ def _says_classifier(settings: Settings) -> bool:
 
 
 def _has_scores(source: Source) -> bool:
-    return any(name.startswith(SCORES) for name in source.names)
+    return any(name.startswith((SCORES, MARGINS)) for name in source.names)
 
 
 def _has_labels(opening: Opening, settings: Settings, needs: frozenset[str]) -> bool:

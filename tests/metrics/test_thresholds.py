@@ -182,3 +182,15 @@ def test_probabilities_beside_returns_and_a_band(arguments):
 def test_what_is_ambiguous_is_refused(arguments, message):
     with pytest.raises(mf.MetricForgeError, match=message):
         mf.evaluate(CALLS, "classification", **arguments)
+
+
+def test_a_scorer_applies_thresholds_and_a_walk_keeps_margins():
+    from sklearn.linear_model import LogisticRegression, RidgeClassifier
+
+    X, y = CALLS[["p_buy", "p_sell"]], CALLS["label"]
+    model = LogisticRegression().fit(X, y)
+    scorer = mf.make_scorer("precision[buy]", threshold={"buy": 0.35})
+    assert scorer(model, X, y) == (y[model.predict_proba(X)[:, 0] >= 0.35] == "buy").mean()
+    walked = mf.walk_forward(RidgeClassifier(), X, y)
+    wanted = sk.roc_auc_score(walked["y_true"] == "buy", walked["margin_buy"])
+    assert mf.evaluate(walked)["roc_auc[buy]"] == pytest.approx(wanted)

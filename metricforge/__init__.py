@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from metricforge.plugin.definitions import tagged as tagged
     from metricforge.plugin.extensions import analysis as analysis
     from metricforge.plugin.extensions import chart as chart
+    from metricforge.plugin.extensions import finding as finding
     from metricforge.plugin.hooks import hookimpl as hookimpl
     from metricforge.plugin.requests import *  # noqa: F403
     from metricforge.plugin.wrapping import from_function as from_function
@@ -64,7 +65,7 @@ _EXPORTS = {
     "plugin.column_options": "Column Columns",
     "plugin.wrapping": "from_function",
     "engine.paths": "Paths",
-    "plugin.extensions": "analysis chart",
+    "plugin.extensions": "analysis chart finding",
     "study.overfitting": "Overfitting",
     "study.computing": "Resampling Undefined",
     "data.classes": "Classes",

@@ -8,6 +8,8 @@ import numpy as np
 
 from metricforge.arrays import Array
 from metricforge.data.periods import date_names as date_names
+from metricforge.results.tables import number as number
+from metricforge.results.tables import scale_of as scale_of
 from metricforge.results.tables import title_of as title_of
 
 Spec = dict[str, Any]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from types import MethodType
 from typing import TYPE_CHECKING, Any
@@ -18,12 +18,15 @@ from metricforge.inference.blocks import USUAL_LEVEL
 from metricforge.plan.plan import MetricInfo
 from metricforge.plugin.registry import Registry, chosen, load_registry
 from metricforge.report import focus
+from metricforge.report.evidence import Evidence
+from metricforge.report.findings import needs_of, sentences
 from metricforge.report.gathering import gather
 from metricforge.results import exports, gates, storage, tables, terminal
 from metricforge.results.record import Record, ViewValues
 from metricforge.study import comparison, timing, watching
 from metricforge.study.computing import Resampling, computed, for_metric, resampling
 from metricforge.study.likeness import signal_correlations
+from metricforge.study.looking import look, scans_seen
 from metricforge.study.opening import Given
 from metricforge.study.overfitting import Overfitting, overfitting
 from metricforge.study.positions import positions
@@ -54,7 +57,7 @@ class Result:
         self._study, self._given = study, given
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Result, (self.record,)  # a pickle holds the numbers, never the data
+        return Result, (self._whole,)  # a pickle holds the numbers, never the data
 
     @property
     def models(self) -> list[str]:
@@ -73,6 +76,26 @@ class Result:
     def headlines(self) -> list[str]:
         """The metrics that the report leads with."""
         return [metric.name for metric in focus.headlines(self.record)]
+
+    @property
+    def findings(self) -> list[str]:
+        """The answer in a few sentences. The first call reads the data once more."""
+        if self.record.findings is None:
+            if len(self.models) <= focus.MOST_MODELS:
+                self.prepare(*needs_of(self, self._registry.findings))
+            self.record = replace(self.record, findings=[*sentences(self, self._registry)])
+        return list(self.record.findings or ())
+
+    @property
+    def _whole(self) -> Record:
+        return replace(self.record, findings=self.findings)
+
+    def prepare(self, *wanted: "str | t.Tagged") -> None:
+        """Reads the data once for all of these, so that asking for any of them need not."""
+        if self._study is not None:
+            # Whatever cannot be had is refused again, to the one who asks for it.
+            with np.errstate(all="ignore"), suppress(MetricForgeError):
+                look(self._study, self._source, wanted)
 
     @property
     def notes(self) -> list[str]:
@@ -193,7 +216,9 @@ class Result:
         """
         with self._data() as study:
             again = study_again(study, self._source, card or [*self.metrics], arguments)
-            return Result(score(again, self._source), again, self._given)
+            wanted = card if isinstance(card, list) and all(map(_is_name, card)) else None
+            scans = scans_seen(study, again, wanted, arguments) if wanted else None
+            return Result(score(again, self._source, scans), again, self._given)
 
     def compute(self, *wanted: "str | t.Tagged", **arguments: Any) -> dict[str, dict[str, Any]]:
         """What lies behind the metrics: for each model, the overall value of each name or formula.
@@ -352,8 +377,8 @@ class Result:
         """The report's figures and tables by name, for a notebook."""
         from metricforge.report.figures import draw, figures
 
-        evidence = gather(self.record, self._study, with_symbols=False)
-        gallery = draw(evidence, self.only(*evidence.models), self._registry)
+        evidence = self._evidence()
+        gallery = draw(evidence, self.only(*evidence.models), self._registry, self)
         return figures(gallery, len(evidence.models) > 1)
 
     def to_html(self, path: PathLike | None = None) -> str:
@@ -361,18 +386,22 @@ class Result:
         from metricforge.report.figures import draw
         from metricforge.report.page import render
 
-        evidence = gather(self.record, self._study)
-        gallery = draw(evidence, self.only(*evidence.models), self._registry)
-        return _written(render(evidence, gallery), path)
+        evidence = self._evidence()
+        gallery = draw(evidence, self.only(*evidence.models), self._registry, self)
+        return _written(render(replace(evidence, findings=self.findings), gallery), path)
+
+    def _evidence(self) -> Evidence:
+        needs = needs_of(self, self._registry.charts, self._registry.findings)
+        return gather(self.record, self._study, self._given, needs)
 
     def to_json(self, path: PathLike | None = None) -> str:
-        return _written(storage.to_json(self.record), path)
+        return _written(storage.to_json(self._whole), path)
 
     def to_csv(self, path: PathLike | None = None) -> str:
         return _written(exports.to_csv(self.record), path)
 
     def to_markdown(self, path: PathLike | None = None) -> str:
-        return _written(exports.to_markdown(tables.gates_first(self.record)), path)
+        return _written(exports.to_markdown(tables.gates_first(self.record.unscaled())), path)
 
     def to_junit(self, path: PathLike | None = None) -> str:
         """A test case for each gate and model."""
@@ -384,13 +413,17 @@ class Result:
 
     def __repr__(self) -> str:
         text = terminal.render(tables.every_table(self.record, terminal.MOST_GROUPS))
-        text = "\n".join([text, *map(printable, self.notes)])
+        text = "\n".join([terminal.opening(self.findings) + text, *map(printable, self.notes)])
         return f"{text}\n\n{terminal.closing(self.record)}".rstrip()
 
     def _repr_html_(self) -> str:
         return exports.to_notebook(
-            tables.gates_first(self.record, terminal.MOST_GROUPS), self.notes
+            tables.gates_first(self.record, terminal.MOST_GROUPS), self.findings, self.notes
         )
+
+
+def _is_name(entry: Any) -> bool:
+    return isinstance(entry, str) or callable(entry)
 
 
 def _written(text: str, path: PathLike | None) -> str:

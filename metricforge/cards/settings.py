@@ -189,6 +189,13 @@ class Settings(Strict):
     def _one_or_two(cls, names: Any) -> Any:
         return names[0] if isinstance(names, list | tuple) and len(names) == 1 else names
 
+    @field_validator("threshold", mode="before")
+    @classmethod
+    def _was_found(cls, value: Any) -> Any:
+        if any(each != each for each in (value.values() if isinstance(value, dict) else [value])):
+            raise ValueError("is NaN, as when threshold_for finds none. Ask it for less")
+        return value
+
     @field_validator("ci", mode="before")
     @classmethod
     def _not_a_percentage(cls, value: Any) -> Any:

@@ -38,7 +38,7 @@ def list_everything(plugins: Sequence[str]) -> None:
             rows[is_metric].append([name, trait, plugin.name, summary])
     extensions = [
         [name, found.kind, plugin.name, first_paragraph(found.description)]
-        for table in (registry.charts, registry.analyses)
+        for table in (registry.charts, registry.findings, registry.analyses)
         for name, claims in table.items()
         for found, plugin in claims.items()
     ]
@@ -70,7 +70,9 @@ def explain_name(name: str, mermaid: bool, plugins: Sequence[str]) -> None:
     others = [
         t[name] for t in (registry.functions, registry.positions, registry.baselines) if name in t
     ]
-    extensions = registry.charts.get(name) or registry.analyses.get(name)
+    extensions = (
+        registry.charts.get(name) or registry.findings.get(name) or registry.analyses.get(name)
+    )
     if meaning := (inputs.NAMES | inputs.HIDDEN_BY_COLUMNS).get(name):
         say(f"{name}: an input\n\n{meaning}")
     elif others and family not in registry.definitions and name not in registry.cards:

@@ -32,6 +32,7 @@ def show_gates(result: Result, error: bool) -> None:
 
 
 def show_result(result: Result) -> None:
+    click.echo(terminal.opening(result.findings), nl=False)
     show_tables(tables.every_table(result.record, terminal.MOST_GROUPS))
 
 

@@ -106,7 +106,9 @@ def _deliver(result: Result, form: str, output: str | None) -> None:
         out.show_result(result)
         return
     if form == "table":
-        text = terminal.render(tables.gates_first(result.record))
+        text = terminal.opening(result.findings) + terminal.render(
+            tables.gates_first(result.record)
+        )
     else:
         text = getattr(result, f"to_{form}")()
     out.write(text, output)

@@ -55,6 +55,7 @@ class View:
     keys: tuple[str, ...] = ()
     columns: RowKey = ()
     window: int | None = None
+    only: tuple[str, ...] | None = None  # its metrics, if not all; then it is never resampled
 
     @property
     def units(self) -> tuple[str, ...]:
@@ -110,9 +111,16 @@ class Job:
         """For each row key, the calendar units that its states must keep apart."""
         grains: dict[RowKey, tuple[str, ...]] = {(): ()}
         for view in self.views:
-            units = ("date",) if self.plan.resampled or view.window else view.units
+            by_date = view.window or (self.plan.resampled and view.only is None)
+            units = ("date",) if by_date else view.units
             grains[view.columns] = tuple(dict.fromkeys(grains.get(view.columns, ()) + units))
         return grains
+
+    @cached_property
+    def plans(self) -> dict[RowKey, Plan]:
+        """For each row key, the part of the plan that its views need."""
+        some = {v.columns: self.plan.only(*v.only) for v in self.views if v.only is not None}
+        return {key: some.get(key, self.plan) for key in self.grains}
 
     def keys_of(self, track: Track) -> list[RowKey]:
         return [()] if track.overall_only else list(self.grains)

@@ -38,6 +38,7 @@ class MetricInfo:
     compares_symbols: bool = False  # so it is empty for a symbol alone
     keeps_rows: bool = False  # so it is slow to resample
     chance: float | None = None  # what a worthless model scores
+    shown_in: str = ""  # "bp", "%" or "% a year", for a return that is a fraction
 
     def loss(self, values: Array) -> Array:
         """Lower for better values, and highest where there is none."""

@@ -24,6 +24,7 @@ class Registry:
         self.baselines: dict[str, dict[Definition, Plugin]] = {}
         self.positions: dict[str, dict[Definition, Plugin]] = {}
         self.charts: dict[str, dict[Extension, Plugin]] = {}
+        self.findings: dict[str, dict[Extension, Plugin]] = {}
         self.analyses: dict[str, dict[Extension, Plugin]] = {}
         self.cards: dict[str, dict[Path, Plugin]] = {}
         apart: dict[str, dict[str, Any]] = {
@@ -31,6 +32,7 @@ class Registry:
             "baseline": self.baselines,
             "position": self.positions,
             "chart": self.charts,
+            "finding": self.findings,
             "analysis": self.analyses,
         }
         for plugin in plugins:

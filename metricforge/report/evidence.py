@@ -1,6 +1,6 @@
 """The numbers behind a report: the result's own, and those that the data gives on a second look."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from metricforge.plan.plan import MetricInfo
 from metricforge.results.record import Record, ViewValues
@@ -29,3 +29,5 @@ class Evidence:
     views: dict[str, Grid]
     omissions: list[str]
     intervals: Grid | None = None
+    leaders: dict[str, str] = field(default_factory=dict)  # by metric, where luck cannot explain it
+    findings: list[str] = field(default_factory=list)

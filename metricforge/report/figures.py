@@ -46,8 +46,8 @@ class Gallery:
                 self.sections.setdefault(section, []).append(part)
 
 
-def draw(evidence: Evidence, result: object, registry: Registry) -> Gallery:
-    """`result` is what the charts are called with. One chart's fault spares the others."""
+def draw(evidence: Evidence, result: object, registry: Registry, whole: object) -> Gallery:
+    """Charts get `result`, or the `whole` if they ask for every model. A fault spares the rest."""
     gallery = Gallery()
     gallery.add("Years", [*map(_drawn, years(evidence))])
     for name, claims in registry.charts.items():
@@ -57,7 +57,7 @@ def draw(evidence: Evidence, result: object, registry: Registry) -> Gallery:
             gallery.faults.append(f"A chart is left out: {error}")
             continue
         try:
-            gallery.add(chart.section, [*_parts(chart, result)])
+            gallery.add(chart.section, [*_parts(chart, whole if chart.every_model else result)])
         except Exception as error:
             kind = "" if isinstance(error, MetricForgeError) else f"{type(error).__name__}: "
             gallery.faults.append(

@@ -1,24 +1,30 @@
-"""Collecting a report's evidence, reading the data again for what the result lacks."""
+"""Collecting a report's evidence, with one more scan of the data for what the result lacks."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from metricforge.engine.finish.track import TrackSummary
 from metricforge.engine.job import OVERALL, View
-from metricforge.inference.blocks import Scheme, scheme_for
+from metricforge.errors import MetricForgeError
+from metricforge.inference.blocks import USUAL_LEVEL, Scheme, scheme_for
 from metricforge.report import focus
 from metricforge.report.evidence import Evidence, Grid
-from metricforge.results.record import Record, ViewValues
-from metricforge.study.study import Study, by_rows
+from metricforge.results.record import Record
+from metricforge.study.comparison import clear_leaders
+from metricforge.study.looking import SYMBOLS, look, seen
+from metricforge.study.opening import Given
+from metricforge.study.study import Study
 from metricforge.study.viewing import view_values
 
-LEVEL = 0.95
 YEARS = View("year", ("year",))
 
 
-def gather(record: Record, study: Study | None, with_symbols: bool = True) -> Evidence:
+def gather(record: Record, study: Study | None, given: Given | None, needs: list[Any]) -> Evidence:
+    """`needs` are those of the charts and findings, which share the scan."""
     headlines = focus.headlines(record)
     models, omissions = focus.leading_models(record, headlines)
     views = {
@@ -28,20 +34,33 @@ def gather(record: Record, study: Study | None, with_symbols: bool = True) -> Ev
     overall, level = views.pop("all"), record.options.get("ci")
     evidence = Evidence(record, models, headlines, overall, level, views, omissions)
     evidence.intervals = overall if level else None
-    if study is None:
+    if study is None or given is None:
         omissions.append("This result was saved without its data, so only its own views are shown.")
         return evidence
     study = replace(study, models=[study.model(name) for name in models])
+    own = [metric.name for metric in record.metrics]
     with np.errstate(all="ignore"):
-        _add_years_and_intervals(evidence, study)
-        if with_symbols:
-            _add_symbols(evidence, study)
+        # A classifier's rows depend on whether the card reads its labels or its returns.
+        if not study.models[0].rows.columns.labelled:
+            with suppress(MetricForgeError):
+                look(study, given, needs, own)
+        look(study, given, (), own)
+        scans = [each.scan for each in seen(study, own) or ()]
+        _add_years(evidence, scans)
+        _add_symbols(evidence, scans)
+        _add_luck(evidence, scans, scheme_for(study.settings, scans, level or USUAL_LEVEL))
     return evidence
 
 
-def _grid(scans: list[TrackSummary], view: View, scheme: Scheme | None = None) -> Grid:
-    by_model = {scanned.track.name: view_values(scanned, view, scheme) for scanned in scans}
-    return Grid(scans[0].job.plan.metrics, by_model)
+def _grid(
+    evidence: Evidence,
+    scans: list[TrackSummary],
+    views: Sequence[View],
+    scheme: Scheme | None = None,
+) -> Grid:
+    by_model = {s.track.name: view_values(s, v, scheme) for s, v in zip(scans, views, strict=False)}
+    shown = {metric.name: metric for metric in evidence.record.metrics}
+    return Grid([shown[metric.name] for metric in scans[0].job.plan.metrics], by_model)
 
 
 def _only(scans: list[TrackSummary], names: Sequence[str]) -> list[TrackSummary]:
@@ -50,45 +69,41 @@ def _only(scans: list[TrackSummary], names: Sequence[str]) -> list[TrackSummary]
     return [replace(scanned, job=replace(scanned.job, plan=plan)) for scanned in scans]
 
 
-def _add_years_and_intervals(evidence: Evidence, study: Study) -> None:
-    """Both are made from each date's states, so one scan serves them."""
-    if "year" in evidence.views and evidence.intervals is not None:
+def _add_years(evidence: Evidence, scans: list[TrackSummary]) -> None:
+    if "year" in evidence.views:
         return
-    scans = study.scan(study.plan(resampled=True))
-    if "year" not in evidence.views:
-        if dated := [scanned for scanned in scans if scanned.summary.dates.dtype.kind == "M"]:
-            evidence.views["year"] = _grid(dated, YEARS)
-        elif scans[0].job.date is not None:
-            evidence.omissions.append("The dates are eras, so there is no heat map by year.")
-    if evidence.intervals is None:
-        _add_intervals(evidence, study, scans)
+    if dated := [scanned for scanned in scans if scanned.summary.dates.dtype.kind == "M"]:
+        evidence.views["year"] = _grid(evidence, dated, [YEARS] * len(dated))
+    elif scans[0].job.date is not None:
+        evidence.omissions.append("The dates are eras, so there is no table by year.")
 
 
-def _add_intervals(evidence: Evidence, study: Study, scans: list[TrackSummary]) -> None:
+def _add_symbols(evidence: Evidence, scans: list[TrackSummary]) -> None:
+    """Without the metrics that rank a date's symbols, which are empty for a symbol alone."""
+    names = [metric.name for metric in evidence.record.metrics if not metric.compares_symbols]
+    scans = [scanned for scanned in scans if scanned.job.symbol]
+    if SYMBOLS not in evidence.views and names and scans:
+        grid = _grid(evidence, _only(scans, names), [scanned.job.views[-1] for scanned in scans])
+        if any(len(scores.groups) > 1 for scores in grid.by_model.values()):
+            evidence.views[SYMBOLS] = grid
+
+
+def _add_luck(evidence: Evidence, scans: list[TrackSummary], scheme: Scheme) -> None:
+    """The headlines' intervals, and the leads that are more than luck."""
     # Resampling a metric of whole rows reads every row a thousand times: too slow to do unasked.
-    slow = [metric.name for metric in evidence.headlines if metric.keeps_rows]
-    if slow:
-        evidence.omissions.append(f"Intervals for {', '.join(slow)} take long: ask with ci=.")
-    if quick := [metric.name for metric in evidence.headlines if metric.name not in slow]:
-        evidence.level = LEVEL
-        evidence.intervals = _grid(
-            _only(scans, quick), OVERALL, scheme_for(study.settings, scans, LEVEL)
-        )
-
-
-def _add_symbols(evidence: Evidence, study: Study) -> None:
-    """Without the metrics that rank a date's symbols: costly, and empty for a symbol alone."""
-    whole = study.plan()
-    names = [metric.name for metric in whole.metrics if not metric.compares_symbols]
-    if "symbol" in evidence.views or not names:
-        return
-    plan = whole.only(*names)
-    by_model: dict[str, ViewValues] = {}
-    for rows, models in by_rows(study.models).items():
-        if symbol := rows.columns.symbol:
-            view = View("symbol", (symbol,), (symbol,))
-            tracks = [study.track(whole, model) for model in models]  # on the whole card's rows
-            scans = study.run(study.job(plan, models[0], tracks, [view]), rows.backend)
-            by_model |= _grid(scans, view).by_model
-    if any(len(scores.groups) > 1 for scores in by_model.values()):
-        evidence.views["symbol"] = Grid(plan.metrics, by_model)
+    slow = [metric.name for metric in evidence.record.metrics if metric.keeps_rows]
+    quick = [metric.name for metric in evidence.record.metrics if metric.name not in slow]
+    if quick and len(scans) > 1:
+        tried = len(evidence.record.models)
+        evidence.leaders = clear_leaders(_only(scans, quick), scheme, tried)
+        for name, model in [*evidence.leaders.items()]:  # a model that is not shown may be better
+            metric = next(metric for metric in evidence.record.metrics if metric.name == name)
+            losses = metric.loss(focus.overall(evidence.record, metric, evidence.record.models))
+            if evidence.record.models[losses.argmin()] != model:
+                del evidence.leaders[name]
+    headlines = [metric.name for metric in evidence.headlines]
+    if evidence.intervals is None and (left := [name for name in headlines if name in slow]):
+        evidence.omissions.append(f"Intervals for {', '.join(left)} take long: ask with ci=.")
+    if evidence.intervals is None and (names := [name for name in headlines if name in quick]):
+        evidence.level = scheme.level
+        evidence.intervals = _grid(evidence, _only(scans, names), [OVERALL] * len(scans), scheme)

@@ -116,14 +116,15 @@ def _unused(name: str, taken: Container[str]) -> str:
     return next(n for n in chain([name], (f"{name}_{at}" for at in count(2))) if n not in taken)
 
 
-def to_notebook(tables: Iterable[TextTable], remarks: list[str]) -> str:
+def to_notebook(tables: Iterable[TextTable], findings: list[str], remarks: list[str]) -> str:
     def line(cells: list[str], tag: str) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in cells) + "</tr>"
 
     def small(lines: list[str]) -> str:
         return f"<p><small>{'<br>'.join(map(escape, lines))}</small></p>" if lines else ""
 
-    parts = [
+    parts = [f"<p>{escape(line)}</p>" for line in findings]
+    parts += [
         f"<p><b>{escape(table.title)}</b></p><table><thead>{line(table.header, 'th')}</thead>"
         f"<tbody>{''.join(line(row, 'td' if row[1:] else 'th') for row in table.rows)}</tbody>"
         f"</table>{small(table.footnotes)}"

@@ -84,6 +84,7 @@ class Record:
     notes: list[str] = field(default_factory=list)
     gates: list[dict[str, Any]] = field(default_factory=list)
     comparison: list[dict[str, Any]] = field(default_factory=list)
+    findings: list[str] | None = None  # until they are asked for
 
     @property
     def models(self) -> list[str]:
@@ -112,7 +113,12 @@ class Record:
             meanings={model: self.meanings[model] for model in models},
             gates=[gate for gate in self.gates if gate["model"] in models],
             comparison=[gap for gap in self.comparison if gap["model"] in models],
+            findings=self.findings if [*models] == self.models else None,
         )
+
+    def unscaled(self) -> "Record":
+        """With returns shown as they are stored."""
+        return replace(self, metrics=[replace(metric, shown_in="") for metric in self.metrics])
 
     def pieces(self) -> Iterator[tuple[str, str, ViewValues]]:
         for model in self.models:

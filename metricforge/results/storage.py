@@ -36,6 +36,7 @@ def to_json(record: Record) -> str:
         "plugins": record.plugins,
         "counts": {model: asdict(counts) for model, counts in record.counts.items()},
         "meanings": {model: asdict(meaning) for model, meaning in record.meanings.items()},
+        "findings": record.findings,
         "notes": record.notes,
         "gates": record.gates,
         "comparison": record.comparison,
@@ -89,9 +90,9 @@ def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_version_2(stored: dict[str, Any]) -> dict[str, Any]:
-    """Every gate tested all the rows, and could fail the result."""
+    """Every gate tested all the rows, and could fail the result. No findings were kept."""
     plain = dict.fromkeys(SCOPE) | {"severity": "error"}
-    return stored | {"gates": [gate | plain for gate in stored["gates"]]}
+    return stored | {"findings": None, "gates": [gate | plain for gate in stored["gates"]]}
 
 
 def _findings(stored: dict[str, Any]) -> Record:
@@ -110,8 +111,8 @@ def _findings(stored: dict[str, Any]) -> Record:
         [r | {k: math.nan for k in NUMBERS if r.get(k, 0) is None} for r in stored[table]]
         for table in ("gates", "comparison")
     )
-    about = (stored[key] for key in ("card", "options", "plugins", "notes"))
-    return Record(metrics, views, counts, meanings, *about, gates=gates, comparison=comparison)  # type: ignore[misc]
+    about = {key: stored[key] for key in ("card", "options", "plugins", "notes", "findings")}
+    return Record(metrics, views, counts, meanings, gates=gates, comparison=comparison, **about)
 
 
 def _metric(bounds: list[float | None] | None, **fields: Any) -> MetricInfo:

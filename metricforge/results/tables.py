@@ -12,6 +12,7 @@ from metricforge.results import gates
 from metricforge.results.record import Counts, Record, ViewValues
 
 UNDEFINED = "n/a"
+ROUNDING_NOISE = 1e-14
 MOST_GROUPS_ACROSS = 12
 HANDFUL = 6  # more models than this go down the page
 
@@ -27,23 +28,37 @@ class TextTable:
     footnotes: list[str] = field(default_factory=list)
 
 
-def number(value: float, metric: MetricInfo | None = None) -> str:
-    """Four significant digits, so that a small return never shows as 0.00."""
+def number(value: float, metric: MetricInfo | None = None, with_unit: bool = True) -> str:
+    """Four significant digits, or three of a return in its reader's unit."""
     if math.isnan(value):
         return UNDEFINED
+    value = 0.0 if abs(value) < ROUNDING_NOISE else value
     if metric is not None and metric.format:
         return format(value, metric.format)
-    if value == 0 or (metric is not None and metric.unit == "rows" and value == round(value)):
+    if metric is not None and metric.shown_in:
+        unit = " " * metric.shown_in[0].isalpha() + metric.shown_in
+        return _digits(value * scale_of(metric), 3) + unit * with_unit
+    if metric is not None and metric.unit in ("rows", "dates") and value == round(value):
         return f"{value:,.0f}"
     if metric is not None and metric.unit == "%" and abs(value) >= 0.1:
         return f"{value:.2f}"
+    return _digits(value, 4)
+
+
+def _digits(value: float, count: int) -> str:
     if not 1e-6 <= abs(value) < 1e12:
-        return f"{value:.3e}"
-    return f"{value:,.{max(0, 3 - math.floor(math.log10(abs(value))))}f}"
+        return f"{value:.3e}" if value else "0"
+    return f"{value:,.{max(0, count - 1 - math.floor(math.log10(abs(value))))}f}"
+
+
+def scale_of(metric: MetricInfo) -> float:
+    """What turns a value into the unit that it is shown in."""
+    return {"": 1, "bp": 10_000}.get(metric.shown_in, 100)
 
 
 def interval(low: float, high: float, metric: MetricInfo | None = None) -> str:
-    return "" if math.isnan(low) else f"[{number(low, metric)}, {number(high, metric)}]"
+    ends = (number(end, metric, with_unit=False) for end in (low, high))
+    return "" if math.isnan(low) else f"[{', '.join(ends)}]"
 
 
 def cell(scores: ViewValues, metric: MetricInfo, row: int, group: int) -> str:

@@ -2,8 +2,10 @@
 
 import io
 import shutil
+import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from metricforge.errors import printable
@@ -34,6 +36,12 @@ def render(tables: Iterable[TextTable], styled: bool = False, ascii_only: bool =
             console.print(Text(printable(note), style="dim"), soft_wrap=True)
         console.line(bool(table.footnotes))
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines()).rstrip() + "\n"
+
+
+def opening(findings: list[str]) -> str:
+    width = min(shutil.get_terminal_size((120, 24)).columns, 100)
+    wrap = partial(textwrap.fill, width=width, break_long_words=False, break_on_hyphens=False)
+    return "".join(f"{wrap(printable(line))}\n" for line in findings) + "\n" * bool(findings)
 
 
 def closing(record: Record, styled: bool = False, ascii_only: bool = False) -> str:

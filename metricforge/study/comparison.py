@@ -1,12 +1,13 @@
 """Each model against a baseline."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from metricforge.engine.finish.track import TrackSummary
 from metricforge.errors import MetricForgeError, listing
-from metricforge.inference.blocks import scheme_for
+from metricforge.inference.blocks import Scheme, scheme_for
 from metricforge.inference.differences import Difference, holm
 from metricforge.inference.resampling import Spread
 from metricforge.study.common_rows import on_common_rows, overall_spread
@@ -68,6 +69,27 @@ def compare(
                 withheld.setdefault(why, {})[metric.name] = None
     notes += [f"No test of {listing(names, 4)}: {why}." for why, names in withheld.items()]
     return records, notes
+
+
+def clear_leaders(scans: list[TrackSummary], scheme: Scheme, tried: int) -> dict[str, str]:
+    """By metric, the model that is beyond luck ahead of each other. All need the same dates."""
+    alike = (
+        np.array_equal(s.scored_dates, scans[0].scored_dates) and len(s.live) == len(scans[0].live)
+        for s in scans
+    )
+    if not all(alike):
+        return {}
+    spreads, leaders = [overall_spread(scanned, scheme) for scanned in scans], {}
+    gaps = cache(lambda a, b: Difference.between(spreads[a], spreads[b], paired=True).p_value())
+    for row, metric in enumerate(scans[0].job.plan.metrics):
+        best = int(metric.loss(np.array([spread.values[row, 0] for spread in spreads])).argmin())
+        # Any of the models tried could have come first, and each p-value counts both sides.
+        chances = [
+            gaps(best, other)[row] * tried / 2 for other in range(len(scans)) if other != best
+        ]
+        if metric.better is not None and all(chance < 1 - scheme.level for chance in chances):
+            leaders[metric.name] = scans[best].track.name
+    return leaders
 
 
 def _score_every_row(scans: dict[Model, TrackSummary], *models: Model) -> bool:

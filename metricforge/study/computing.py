@@ -1,13 +1,12 @@
 """The values behind the metrics, for analyses: statistics, daily series and resamples."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from metricforge.arrays import Array
-from metricforge.cards.format import Formula
 from metricforge.engine.finish.track import TrackSummary
 from metricforge.errors import MetricForgeError
 from metricforge.inference.blocks import scheme_for
@@ -15,9 +14,10 @@ from metricforge.inference.resampling import Spread
 from metricforge.plan.nodes import Level
 from metricforge.plan.plan import MetricInfo, Plan
 from metricforge.study.common_rows import on_common_rows, overall_spread
+from metricforge.study.looking import is_formula, seen, study_of
 from metricforge.study.opening import Given
 from metricforge.study.screening import narrowed
-from metricforge.study.setup import NAME, study_again
+from metricforge.study.setup import study_again
 from metricforge.study.study import Study
 
 
@@ -38,15 +38,17 @@ def computed(
     """For each model, the overall value of each name or formula, whatever its shape."""
     import pandas as pd
 
-    texts = [each for each in wanted if isinstance(each, str) and not NAME.fullmatch(each)]
-    titles = {f"formula_{at}_": text for at, text in enumerate(texts)}
-    formulas = study.card.card.formulas | {n: Formula(formula=text) for n, text in titles.items()}
-    card = study.card.updated(formulas=formulas)
-    listed = [[*titles][texts.index(each)] if each in texts else each for each in wanted]
-    study = study_again(replace(study, card=card), given, listed, arguments, any_shape=True)
-    plan, found = study.plan(any_shape=True), dict[str, dict[str, Any]]()
-    for model, scanned in zip(study.models, study.scan(plan), strict=True):
-        batch, values = scanned.overall(), found.setdefault(model.name, {})
+    if looks := not arguments and seen(study, wanted):
+        scans = [own.scan for own in looks]
+        titles = {looks[0].titles[each][0]: each for each in wanted if is_formula(each, study)}
+    else:
+        again, listed = study_of(study, given, wanted, arguments)
+        scans = again.scan(again.plan(any_shape=True))
+        titles = {title: each for each, title in listed.items() if is_formula(each, study)}
+    found: dict[str, dict[str, Any]] = {}
+    for scanned in scans:
+        plan = scanned.job.plan
+        batch, values = scanned.overall(), found.setdefault(scanned.track.name, {})
         for metric, node in zip(plan.metrics, plan.outputs, strict=True):
             name = titles.get(metric.name, metric.name)
             if why := scanned.track.why_undefined(node):
@@ -106,6 +108,8 @@ def for_metric(study: Study, given: Given, metric: Any) -> tuple[Study, list[Tra
         scans = [study.scans[model] for model in study.models]
         if metric in (info.name for info in scans[0].job.plan.metrics):
             return study, narrowed(scans, metric)
+    if (looks := seen(study, [metric])) and len(looks[0].titles[metric]) == 1:
+        return study, [own.scan for own in looks]
     again = study_again(study, given, [metric], {})
     return again, again.scan(_plan_of_one_metric(again))
 

@@ -15,6 +15,11 @@ def are_plainly_returns(values: Array) -> bool:
     return bool(((values < 0) & (values != -1)).any())
 
 
+def are_fractions(returns: Array) -> bool:
+    """Returns in percent, in money or in standard deviations are larger, and lose more than all."""
+    return bool(len(returns) and np.abs(returns).mean() < 0.25 and np.mean(returns < -1) < 0.002)
+
+
 def kind_of(extent: Extent) -> OutcomeKind:
     """What a column is, except that prices pass for scores."""
     if extent.is_whole and -1 <= extent.low <= extent.high <= 1 and (extent.low or extent.high):

@@ -33,6 +33,7 @@ class Outcome:
     source: str  # where the overlap comes from
     has_direction: bool = False  # classes that are -1, 0 and 1
     to_returns: bool = False  # prices, scored as the returns from the latest known one
+    is_fraction: bool = False  # returns such as 0.01 for 1%
     longer: int | None = None  # the overlap that the outcomes show, where it exceeds a given one
 
     @property

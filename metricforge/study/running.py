@@ -17,17 +17,19 @@ from metricforge.study.models import Model
 from metricforge.study.opening import Given
 from metricforge.study.stage_notes import stage_notes
 from metricforge.study.study import Study, by_rows
-from metricforge.study.viewing import Views, scan_outcomes, views_of
+from metricforge.study.units import as_shown
+from metricforge.study.viewing import Scans, Views, scan_outcomes, views_of
 
 OWN = "The predictions"  # how a note on some of the models starts
 MOST_STATES_KEPT = 200_000  # for each model
 
 
-def score(study: Study, given: Given) -> Record:
+def score(study: Study, given: Given, scans: Scans | None = None) -> Record:
+    """`scans` are the models' own, if an earlier pass has made them."""
     settings = study.settings
-    will_screen = _will_screen(study)
+    will_screen = not scans and _will_screen(study)
     plan = study.plan(resampled=settings.resampled or will_screen)
-    scans = scan_outcomes(study, plan)
+    scans = scans or scan_outcomes(study, plan)
     main = [outcomes[0] for outcomes in scans.values()]
     study.scans.update(zip(scans, main, strict=True) if will_screen else ())
     remarks: dict[str, list[str]] = {}
@@ -52,7 +54,7 @@ def score(study: Study, given: Given) -> Record:
     used = {node.plugin for node in of_kind(Call, [*plan.nodes, *plan.stage_nodes])}
     plugins = {p.name: p.version for p in study.registry.plugins if p.name in used}
     return Record(
-        plan.metrics,
+        as_shown(plan, scans),
         views,
         counts,
         {model.name: _settled(model.meaning) for model in scans},

@@ -99,7 +99,11 @@ class Settler:
         evidence = _Evidence(self.survey, measured, self._is_live)
         kind, has_direction = self._kind(evidence)
         outcome = Outcome(measured.column, kind, 1, 1, "given", has_direction)
-        outcome = replace(outcome, to_returns=self.settings.outcome == "price")
+        to_returns = self.settings.outcome == "price"
+        is_fraction = to_returns or (
+            kind == "return" and kinds.are_fractions(evidence.sample.values)
+        )
+        outcome = replace(outcome, to_returns=to_returns, is_fraction=is_fraction)
         overlap: float | None
         if horizon is not None:
             overlap = self._given(horizon, evidence)
@@ -167,12 +171,12 @@ class Settler:
         places = np.unique(prices.open_dates(codes).searchsorted(dates[dates >= 0]))
         source = f"{counted(steps, 'date')} of the prices"
         if len(places) < 2:
-            return Outcome(column, "return", steps, steps, source)
+            return Outcome(column, "return", steps, steps, source, is_fraction=True)
         # Holidays and short months bring some dates closer together than is usual.
         complete = places.searchsorted(places + steps + (self.settings.delay or 0))
         known_after = int((complete - np.arange(len(places))).max())
         overlap = whole_if_possible(steps / typical(np.diff(places)))
-        return Outcome(column, "return", overlap, known_after, source)
+        return Outcome(column, "return", overlap, known_after, source, is_fraction=True)
 
     def _gappy_predictions(self) -> dict[str, Array]:
         """For each model that skips some of the first live dates, whether it predicts on each."""

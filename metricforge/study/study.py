@@ -30,6 +30,14 @@ class Machine:
     client: Any = None
 
 
+@dataclass(frozen=True)
+class Look:
+    """A scan of several things at once. `titles` has each one's names in the scan's plan."""
+
+    scan: TrackSummary
+    titles: Mapping[Any, list[str]]
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
     registry: Registry
@@ -41,6 +49,8 @@ class Study:
     classes: Classes | None
     # The card's own scans, where there are many models, so that screening need not read again.
     scans: dict[Model, TrackSummary] = field(default_factory=dict)
+    # Each model's latest closer look, which serves findings and charts.
+    looks: dict[Model, "Look"] = field(default_factory=dict)
     # By model, the last date to leave out of its scans.
     skipped_until: Mapping[str, Any] = field(default_factory=dict)
 

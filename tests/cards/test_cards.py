@@ -198,7 +198,7 @@ def test_all_faults_are_reported_together_before_data_is_read(here):
         ('extends = "standrd"', "Did you mean 'standard'"),
         ("metrics = [", "not valid TOML"),
         ("name = 'empty'", "has none"),
-        ("format_version = 3\nextends = 'core'", "newer than this metricforge"),
+        ("format_version = 4\nextends = 'core'", "newer than this metricforge"),
         ("metrics = ['edge', 'edge']", "listed twice"),
         ("extends = 'core'\nformulas.edge = '1'", "formulas.edge: The card core has a metric"),
         ("metrics = [{ use = 'net_edge', cost = -1 }]", "cost = -1"),

@@ -89,7 +89,7 @@ def test_curves_agree_with_scikit_learn():
     np.testing.assert_allclose(result.pr_curve("sell"), expected)
     false, true, cuts = metrics.roc_curve(truth, frame["p_sell"], drop_intermediate=False)
     np.testing.assert_allclose(result.roc_curve("sell"), np.c_[cuts, false, true])
-    assert result.threshold_for("sell", 0.5) == thresholds[precision[:-1] >= 0.5].min()
+    assert result.threshold_for("sell", 0.5, on="value") == thresholds[precision[:-1] >= 0.5].min()
     assert np.isnan(classify(frame.assign(p_sell=0.3)).threshold_for("sell", 0.9))
     row, chosen = result.thresholds("sell").set_index("threshold").loc[0.4], frame["p_sell"] >= 0.4
     assert row[["coverage", "edge"]].tolist() == approx(
@@ -168,7 +168,7 @@ def test_several_classifiers_have_their_own_scores():
         ({"p_buy": np.nan}, {}, "'p_buy'.*no score.*row 1"),
         ({}, {"y_true": "ret"}, "band="),
         ({}, {"y_pred": None, "proba": {"buy": "p_buy"}}, "highest score decides"),
-        ({}, {"proba": np.zeros((3, 3))}, "by name"),
+        ({}, {"proba": np.zeros((3, 3))}, "Name their classes in order"),
     ],
 )
 def test_bad_classes_are_refused(change, options, message):

@@ -89,8 +89,9 @@ def test_mistaken_questions_are_refused(ask, message):
 
 def test_small_returns_keep_their_digits():
     result = mf.evaluate(card=["edge"], y_pred=[1], y_true=[0.00001234])
-    assert "0.00001234" in str(result)
-    assert "0.00001234" in result._repr_html_()
+    assert "0.123 bp" in str(result)
+    assert "0.123 bp" in result._repr_html_()
+    assert "0.00001234" in result.to_markdown()
 
 
 def test_users_text_stays_text():

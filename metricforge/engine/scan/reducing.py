@@ -34,7 +34,7 @@ def reduce_block(block: Block, register: Register | None) -> BlockResult:
             job, evaluator, job.keys_of(track), track.differences(*following) if following else None
         )
         for key in job.keys_of(track):
-            kept[number, key] = _keep(job.plan, evaluator, key)
+            kept[number, key] = _keep(job.plans[key], evaluator, key)
         extents[number] = block.extents.get(track.prediction, np.nan)
         if track.given:
             signal = block.read(track.prediction)
@@ -85,10 +85,11 @@ def _reduce(job: Job, evaluator: Evaluator, keys: list[RowKey], changing: set[st
         evaluator.value(node, key)
     for state, spent in plan.spent_after.items():
         for key in keys:
-            if state in plan.group_states:
+            own = job.plans[key]
+            if state in own.group_states:
                 evaluator.state(state, key, rows.cut(key, each_date=False))
-            if state in plan.daily_states and (
-                plan.daily_states[state] or evaluator.peers(key).any()
+            if state in own.daily_states and (
+                own.daily_states[state] or evaluator.peers(key).any()
             ):
                 evaluator.state(state, key, rows.cut(key, each_date=True))
         done = [

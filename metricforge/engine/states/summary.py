@@ -116,7 +116,7 @@ class Gatherer:
 def gatherers(job: Job, groupings: dict[RowKey, Grouping]) -> dict[tuple[int, RowKey], Gatherer]:
     return {
         (number, key): Gatherer(
-            job.plan, groupings[key].size, bool(key) and "date" not in job.grains[key]
+            job.plans[key], groupings[key].size, bool(key) and "date" not in job.grains[key]
         )
         for number, track in enumerate(job.tracks)
         for key in job.keys_of(track)

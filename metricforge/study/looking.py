@@ -1,0 +1,112 @@
+"""One further scan for all that findings and charts will ask, and answering them from it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from metricforge.cards.format import Formula
+from metricforge.engine.finish.track import TrackSummary
+from metricforge.engine.job import OVERALL, View
+from metricforge.plan.plan import Plan
+from metricforge.plan.resolver import split_member
+from metricforge.plugin.definitions import definition_of
+from metricforge.study.models import Model
+from metricforge.study.opening import Given
+from metricforge.study.setup import NAME, study_again
+from metricforge.study.study import Look, Study, by_rows
+
+SYMBOLS = "symbol"
+
+
+def is_formula(wanted: Any, study: Study) -> bool:
+    is_name = not isinstance(wanted, str) or NAME.fullmatch(wanted)
+    return not is_name and all(
+        entry.title != split_member(wanted)[0] for entry in study.card.card.metrics
+    )
+
+
+def study_of(
+    study: Study, given: Given, wanted: Sequence[Any], arguments: Mapping[str, Any]
+) -> tuple[Study, dict[Any, str]]:
+    """A study of these names, functions and formulas, and the title that each has on its card."""
+    titles = {each: found.name if (found := definition_of(each)) else each for each in wanted}
+    texts = [each for each in wanted if is_formula(each, study)]
+    titles |= {text: f"formula_{at}_" for at, text in enumerate(texts)}
+    formulas = study.card.card.formulas | {titles[text]: Formula(formula=text) for text in texts}
+    entries = {title: title if each in texts else each for each, title in titles.items()}
+    study = replace(study, card=study.card.updated(formulas=formulas))
+    return study_again(study, given, [*entries.values()], arguments, any_shape=True), titles
+
+
+def names_in(plan: Plan, title: str) -> list[str]:
+    """That of a metric, or those of a family's members."""
+    return [m.name for m in plan.metrics if title in (m.name, m.name.partition("[")[0])]
+
+
+def look(study: Study, given: Given, needs: Iterable[Any], own: Sequence[str] = ()) -> None:
+    """Scans by date and by symbol for the `needs`, and for the card's `own` metrics."""
+    card = study.card.card
+    redefined = {*card.formulas, *(e.title for e in card.metrics if e.name or e.options)}
+    needs = [n for n in needs if not (found := definition_of(n)) or found.name not in redefined]
+    wanted = [*dict.fromkeys([*own, *needs])]
+    if not wanted or seen(study, wanted):
+        return
+    again, titles = study_of(study, given, wanted, {})
+    plan = again.plan(resampled=True, any_shape=True)
+    names = {each: names_in(plan, title) for each, title in titles.items()}
+    # By symbol, a need is met only if it costs no more than a few sums.
+    listed = [name for each in own for name in names[each]]
+    cheap = [
+        n for each in needs if callable(each) for n in names[each] if _is_of_sums(plan.only(n))
+    ]
+    by_symbol = tuple(
+        m.name for m in plan.metrics if m.name in {*listed, *cheap} and not m.compares_symbols
+    )
+    originals = dict(zip(again.models, study.models, strict=True))
+    for rows, models in by_rows(again.models).items():
+        symbol = rows.columns.symbol
+        views = (
+            [View(SYMBOLS, (symbol,), (symbol,), only=by_symbol)] if symbol and by_symbol else []
+        )
+        for model, scan in zip(models, again.scan(plan, models, views), strict=True):
+            study.looks[originals[model]] = Look(scan, names)
+
+
+def _is_of_sums(plan: Plan) -> bool:
+    return not (plan.keeps_dates or plan.whole_rows)
+
+
+def seen(study: Study, wanted: Sequence[Any]) -> list[Look] | None:
+    """Each model's look with only these left to finish, if all have them."""
+    looks = [study.looks.get(model) for model in study.models]
+    if not all(own and all(map(own.titles.get, wanted)) for own in looks):
+        return None
+    return [_narrowed(own, wanted) for own in looks if own]
+
+
+def _narrowed(own: Look, wanted: Sequence[Any]) -> Look:
+    plan = own.scan.job.plan.only(*dict.fromkeys(n for each in wanted for n in own.titles[each]))
+    return Look(replace(own.scan, job=replace(own.scan.job, plan=plan)), own.titles)
+
+
+def scans_seen(
+    study: Study, again: Study, wanted: Sequence[Any], arguments: Mapping[str, Any]
+) -> dict[Model, list[TrackSummary]] | None:
+    """The scans for `again`, if it only asks for other views of what was looked at."""
+    looks = arguments.keys() <= {"by", "rolling", "ci"} and seen(study, wanted)
+    if not looks or len(again.models[0].meaning.outcomes) > 1 or again.plan().whole_rows:
+        return None
+    scans = {}
+    for model, own in zip(again.models, looks, strict=True):
+        window, job = again.window(model), own.scan.job
+        views = (
+            OVERALL,
+            *model.rows.columns.views,
+            *[View("rolling", window=window)] * bool(window),
+        )
+        names, last = {metric.name for metric in job.plan.metrics}, job.views[-1]
+        is_met = not again.settings.ci and names <= set(last.only or ())
+        if not all(is_met and view.keys == last.columns for view in views if view.columns):
+            return None
+        scans[model] = [replace(own.scan, job=replace(job, views=views))]
+    return scans

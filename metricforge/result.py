@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from types import MethodType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -310,18 +310,18 @@ class Result:
         self,
         metric: "str | t.Tagged | None" = None,
         trials: int | None = None,
-        baseline: str | None = None,
+        baseline: str | Literal[False] | None = None,
     ) -> "DataFrame":
-        """The models, best first, each tested against chance or else the baseline.
+        """The models, best first, each tested against the baseline or, without one, chance.
 
         `low` and `high` hold for all models at once. `p_adjusted` allows for trying them all,
         and `q_value` is the share of false finds among those as good. `trials` counts the
         models that were tried, with those that are not here.
         """
         with self._data() as study:
-            baseline = baseline or study.settings.baseline
+            rival = study.settings.baseline if baseline is None else baseline or None
             metric = metric or tables.leading_metric(self.record).name
-            return _frame(leaderboard(*for_metric(study, self._source, metric), baseline, trials))
+            return _frame(leaderboard(*for_metric(study, self._source, metric), rival, trials))
 
     def overfitting(self, metric: "str | t.Tagged | None" = None, blocks: int = 16) -> Overfitting:
         """How often the best model on some dates is no better than the median on the others."""

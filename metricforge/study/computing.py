@@ -104,10 +104,11 @@ def resampling(study: Study) -> Resampling:
 
 def for_metric(study: Study, given: Given, metric: Any) -> tuple[Study, list[TrackSummary]]:
     """A study of one metric, and each model's scan by date: the card's own, if it was kept."""
-    if isinstance(metric, str) and study.scans.keys() >= set(study.models):
+    if study.scans.keys() >= set(study.models):
         scans = [study.scans[model] for model in study.models]
-        if metric in (info.name for info in scans[0].job.plan.metrics):
-            return study, narrowed(scans, metric)
+        for info, node in zip(scans[0].job.plan.metrics, scans[0].job.plan.outputs, strict=True):
+            if metric in (info.name, getattr(node, "function", None)):
+                return study, narrowed(scans, info.name)
     if (looks := seen(study, [metric])) and len(looks[0].titles[metric]) == 1:
         return study, [own.scan for own in looks]
     again = study_again(study, given, [metric], {})

@@ -26,6 +26,7 @@ from metricforge_metrics import (
 )
 from metricforge_metrics.analyses import curves, selection, series, tuning
 from metricforge_metrics.charts import classes, over_time, signal
+from metricforge_metrics.findings import answer
 
 FAMILIES = (
     baselines,
@@ -51,7 +52,7 @@ CHARTS = (over_time, signal, classes)  # in the order of the report's sections
 
 @mf.hookimpl
 def metricforge_definitions() -> list[Callable[..., Any]]:
-    modules = (*FAMILIES, *ANALYSES, *CHARTS)
+    modules = (*FAMILIES, *ANALYSES, *CHARTS, answer)
     return [function for module in modules for function in mf.tagged(module)]
 
 

@@ -1,0 +1,136 @@
+"""What the findings speak of: one metric, and the model that is best on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import metricforge as mf
+from metricforge import Array, drawing
+from metricforge_metrics import bets, confusion, costs, edge, portfolio, ranking, regression
+
+RISK = 0.05
+LONG_SHARE = "mean(y_pred > 0, where=y_pred != 0)"
+BOOK_SETTINGS = ("hold", "rebalance", "max_weight")
+RANKS = ("rank_ic", "ic", "numerai_corr", "quantile_spread")
+PROFITS = ("edge", "net_edge", "sharpe", "net_sharpe", "annual_return")
+
+
+@mf.metric(unit="return")
+def total_result(total: Array = mf.sum("result")) -> Array:
+    """The sum of the results, for telling which symbols they come from."""
+    return total
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """A metric that is 0 by chance, its name in a sentence, and what is looked at beside it."""
+
+    metric: Callable[..., Any]
+    noun: str
+    series: Callable[..., Any] | None = None
+    beside: tuple[Any, ...] = ()
+
+
+PROFIT = Yardstick(
+    edge.edge,
+    "edge",
+    bets.daily_result,
+    (
+        portfolio.daily_benchmark,
+        costs.breakeven_cost,
+        regression.correlation,
+        total_result,
+        LONG_SHARE,
+    ),
+)
+ORDER = Yardstick(ranking.rank_ic, "rank IC", ranking.daily_rank_ic)
+CALLS = Yardstick(confusion.mcc, "correlation with the true classes")
+SIZE = Yardstick(regression.correlation, "correlation with the outcomes")
+DATES = "daily(count())"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`own` has only the best model. `row` is its line of the leaderboard of `tried` models."""
+
+    own: mf.Result
+    yardstick: Yardstick
+    info: mf.MetricInfo
+    row: Any
+    tried: int
+    others: int  # how many more beat luck
+
+    @property
+    def is_real(self) -> bool:
+        return bool(self.row.p_adjusted < RISK and self.row.value > 0)
+
+    def value(self, wanted: Any) -> Any:
+        ((found,),) = (values.values() for values in self.own.compute(wanted).values())
+        return found
+
+    def shown(self, value: float) -> str:
+        return drawing.number(value, self.info)
+
+
+def candidates(result: mf.Result) -> list[str]:
+    """Neither the baseline, nor a model on the rows that it learnt from."""
+    models = [model for model in result.models if model != result.options.get("baseline")]
+    return (
+        [m for m in models if m.casefold().partition("/")[0] != "train"] or models or result.models
+    )
+
+
+def _is_book(result: mf.Result) -> bool:
+    options = result.options
+    return options.get("position", "sign") != "sign" or any(map(options.get, BOOK_SETTINGS))
+
+
+def _yardstick(result: mf.Result) -> Yardstick:
+    has_symbols, names = "symbol" in result.options, result.metrics.keys()
+    if result.has_labels:
+        has_sides = result.classes is not None and result.classes.has_sides()
+        return PROFIT if result.returns_column and has_sides else CALLS
+    is_profit = result.outcome == "return" or result.options.get("outcome") == "price"
+    is_about_ranks = bool(names & set(RANKS)) and not names & set(PROFITS) and not _is_book(result)
+    if has_symbols and (is_about_ranks or not is_profit):
+        return ORDER
+    return PROFIT if is_profit else SIZE
+
+
+def _wanted(yardstick: Yardstick) -> list[Any]:
+    return [yardstick.metric, *filter(None, [yardstick.series]), *yardstick.beside, DATES]
+
+
+def needs(result: mf.Result) -> list[Any]:
+    return _wanted(_yardstick(result)) if result.has_data else []
+
+
+_known: WeakKeyDictionary[mf.Result, Subject | None] = WeakKeyDictionary()
+
+
+def subject_of(result: mf.Result) -> Subject | None:
+    """None without the data, or where it lacks what the yardstick needs."""
+    if result not in _known:
+        _known[result] = None
+        with suppress(mf.MetricForgeError):
+            found = _known[result] = _subject(result, _yardstick(result))
+            # Bets that are all on one side earn the market, whatever the scores say.
+            is_bet = found.yardstick is PROFIT and not _is_book(result) and not result.has_labels
+            if is_bet and "symbol" in result.options and found.value(LONG_SHARE) in (0, 1):
+                by_order = _subject(result, ORDER)
+                _known[result] = by_order if by_order.row.value == by_order.row.value else found
+    return _known[result]
+
+
+def _subject(result: mf.Result, yardstick: Yardstick) -> Subject:
+    board = result.only(*candidates(result)).leaderboard(yardstick.metric, baseline=False)
+    real = board[(board["p_adjusted"] < RISK) & (board["value"] > 0)]
+    row = (real if len(real) else board).iloc[0]
+    own = result.only(row.model)
+    own.prepare(*_wanted(yardstick))
+    (info,) = own.evaluate([yardstick.metric]).metrics.values()
+    return Subject(own, yardstick, info, row, len(board), max(0, len(real) - 1))

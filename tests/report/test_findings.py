@@ -1,0 +1,114 @@
+"""The sentences that open a result, and the units that it is read in."""
+
+import html
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import metricforge as mf
+
+FRAME = mf.datasets.make_predictions().reset_index()
+EDGE = (np.sign(FRAME["y_pred"]) * FRAME["y_true"]).mean()
+CLAIM = "stands out from luck"
+
+
+def said(frame=FRAME, *card, **arguments):
+    return " ".join(mf.evaluate(frame, *card, **arguments).findings)
+
+
+def noise_is_claimed(seed):
+    random = np.random.default_rng(seed)
+    frame = FRAME[:1500].assign(y_true=random.normal(0, 0.01, 1500))
+    models = pd.DataFrame(random.normal(size=(1500, 100))).add_prefix("m")
+    return CLAIM in said(frame.join(models), ["edge"], y_pred="m*", threads=1)
+
+
+def test_a_real_edge_is_found_and_described_in_its_numbers():
+    text = said(cost=0.001, card="trading")
+    breakeven = mf.evaluate(FRAME)["breakeven_cost"]
+    assert text.startswith("y_pred was scored on 7,500 rows, from 2018-01-01 to 2023-09-29.")
+    assert f"Its edge of {EDGE * 1e4:.2f} bp" in text
+    assert CLAIM in text
+    assert f"against {FRAME['y_true'].mean() * 1e4:.3g} bp" in text
+    assert f"A cost of {breakeven * 1e4:.1f} bp" in text
+    assert "does not survive your 10.0 bp" in text
+    assert "positive in 6 of 6 years and for 5 of 5 symbols" in text
+    assert "too good" not in text
+
+
+def test_the_best_of_100_noise_models_is_seldom_claimed():
+    assert sum(map(noise_is_claimed, range(12))) <= 1
+
+
+def flipped(rows):
+    """Worthless on these rows, and perfect on a fifth of the others."""
+    random = np.random.default_rng(0)
+    knows = ~rows & (random.random(len(FRAME)) < 0.4)
+    return FRAME.assign(y_pred=FRAME["y_true"].where(knows, random.normal(0, 0.01, len(FRAME))))
+
+
+@pytest.mark.parametrize(
+    ("frame", "words"),
+    [
+        (FRAME.assign(y_pred=-FRAME["y_pred"]), "points the wrong way"),
+        (FRAME.assign(y_pred=FRAME["y_true"]), "check for look-ahead"),
+        (flipped(FRAME["date"].dt.year != 2020), "rests on little: 2020 gives"),
+        (flipped(FRAME["symbol"] != "CCC"), "rests on little: CCC gives"),
+        (flipped(FRAME["date"] > "2022-03"), "It has faded"),
+        (FRAME.assign(y_pred=FRAME["y_pred"] + 1), "Its rank IC of"),
+        (FRAME[:50], "too few dates"),
+    ],
+)
+def test_each_weakness_is_named(frame, words):
+    assert words in said(frame)
+
+
+def test_training_rows_and_the_baseline_are_not_the_subject():
+    parts = {"train": FRAME.assign(y_pred=FRAME["y_true"]), "test": FRAME}
+    assert said(parts).startswith("test was scored")
+    assert said(y_pred=["y_pred", "weak"], baseline="y_pred").startswith("weak was scored")
+
+
+def test_a_classifier_without_returns_is_judged_by_its_calls():
+    assert "true classes" in said(mf.datasets.make_calls(), "classification", y_pred="call")
+
+
+def test_every_form_has_the_same_sentences_and_a_plugin_adds_one(here, cli):
+    @mf.finding
+    def desk(result):
+        return f"<b>{len(result.models)}</b> for the desk."
+
+    @mf.finding
+    def broken(result):
+        raise KeyError("x")
+
+    result = mf.evaluate(FRAME, plugins=[desk, broken])
+    *built_in, added, fault = result.findings
+    assert (added, fault) == (
+        "<b>1</b> for the desk.",
+        "The finding 'broken' is left out. KeyError: 'x'",
+    )
+    FRAME.to_csv("p.csv")
+    result.to_json("r.json")
+    assert mf.load_result("r.json").findings == result.findings
+    for text in (cli("score", "p.csv").stdout, str(result)):
+        assert " ".join(text.split()).startswith(" ".join(built_in))
+    for page in (result._repr_html_(), result.to_html()):
+        assert all(line in html.unescape(page) for line in result.findings)
+        assert added not in page
+
+
+def test_fractions_read_as_basis_points_and_percent_and_other_returns_as_they_are():
+    result = mf.evaluate(FRAME, ["edge", "volatility", "max_drawdown"])
+    volatility, drawdown = 100 * result["volatility"], 100 * result["max_drawdown"]
+    assert all(t in str(result) for t in (f"{volatility:.2f}% a year", f"{drawdown:.2f}%"))
+    assert result["edge"] == pytest.approx(EDGE)
+    assert "bp" not in result.to_csv() + result.to_markdown()
+    assert "bp" not in str(mf.evaluate(FRAME.assign(y_true=100 * FRAME["y_true"]), ["edge"]))
+    scores = mf.evaluate(FRAME.assign(y_pred=1000 * FRAME["y_pred"]), ["edge", "noise"]).metrics
+    assert [metric.shown_in for metric in scores.values()] == ["bp", ""]
+
+
+def test_rounding_noise_reads_as_0():
+    assert mf.drawing.number(1.1e-19) == "0"

@@ -4,6 +4,7 @@ import sys
 from functools import partial
 
 import races_cards as cards
+import races_options
 import races_panels as panels
 from races_portfolio import portfolio, portfolio_memory
 from shapes import panel
@@ -14,7 +15,7 @@ import metricforge as mf
 SUITES = (
     *(panels.headline, panels.sizes, panels.shapes, panels.interfaces, panels.command_line),
     *(cards.classification, cards.ranking, cards.other_cards, cards.extensions, cards.intervals),
-    *(cards.models, cards.scorers, cards.early_stopping, portfolio),
+    *(cards.models, cards.scorers, cards.early_stopping, portfolio, races_options.options),
 )
 
 

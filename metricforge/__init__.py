@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from metricforge.cards.loading import Scorecard as Scorecard
     from metricforge.data.classes import Classes as Classes
     from metricforge.engine.paths import Paths as Paths
+    from metricforge.engine.runs import Runs as Runs
     from metricforge.engine.section import Section as Section
     from metricforge.engine.sorting import SortedRows as SortedRows
     from metricforge.learn.rounds import make_eval_metric as make_eval_metric
@@ -53,6 +54,7 @@ _EXPORTS = {
     "api": "evaluate",
     "arrays": "Array",
     "cards.loading": "Scorecard",
+    "engine.runs": "Runs",
     "engine.section": "Section",
     "engine.sorting": "SortedRows",
     "study.price_tables": "forward_returns",
@@ -72,7 +74,7 @@ _EXPORTS = {
     "plan.plan": "MetricInfo",
     "plugin.hooks": "hookimpl",
     "plugin.requests": "correlation count covariance each earlier maximum mean median minimum need "
-    "paths previous ratio sorted_rows std sum tally variance",
+    "paths previous ratio runs sorted_rows std sum tally variance",
     "result": "Result load_result",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

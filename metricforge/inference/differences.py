@@ -28,7 +28,7 @@ class Difference:
         with np.errstate(all="ignore"):
             if paired:
                 error = np.sqrt(variance(first.draws - second.draws)) * first.factor
-                freedom = np.broadcast_to(first.freedom, error.shape)
+                freedom = first.freedom
             else:
                 error, freedom = _unpaired(first, second)
         withheld = np.where(first.withheld == "", second.withheld, first.withheld)

@@ -9,6 +9,7 @@ from metricforge.engine.finish.batch import Batch, Resamples
 from metricforge.engine.finish.draws import Draws
 from metricforge.engine.finish.views import Layout
 from metricforge.inference.blocks import Scheme
+from metricforge.inference.folds import Folds
 from metricforge.inference.shares import pulls
 from metricforge.plan.graph import below, of_kind
 from metricforge.plan.nodes import Node, Reduction, Series, Sorted
@@ -18,6 +19,7 @@ from metricforge.threads import in_order
 
 WORKING_ELEMENTS = 500_000
 STRETCHES = 4
+MOST_ROWS_REDRAWN = 10_000  # a thousand times; beyond that, a few folds give the spread
 # An interval is withheld if more than this share of the resamples leave the metric undefined.
 MOST_UNDEFINED = 0.05
 UNSTABLE = "it is undefined in too many resamples"
@@ -27,7 +29,8 @@ UNSTABLE = "it is undefined in too many resamples"
 class Spread:
     """`values` is metrics by groups, and `draws` metrics by resamples by groups.
 
-    `factor` and `freedom` are the scheme's correction. `withheld` gives the reason for each
+    `factor` and `freedom` are the draws' correction, shaped like `values`.
+    `withheld` gives the reason for each
     metric and group that has no valid draws, and is empty text elsewhere.
 
     The last two are NaN unless a metric declares the `interval` that needs them. `stretches` is a
@@ -62,17 +65,23 @@ def resample(
         fewest = max(scheme.fewest_dates(), 3 * scheme.block(dates))
         draws = np.full((len(values), scheme.resamples, len(groups)), np.nan)
         stretches, pulled = (np.full((len(values), n, len(groups)), np.nan) for n in (STRETCHES, 2))
+        factor, freedom = (np.tile(a, (len(values), 1)) for a in scheme.correction(dates, scored))
         valid = [i for i, node in enumerate(plan.outputs) if not node.no_interval]
         valid = [i for i in valid if not layout.track.why_undefined(plan.outputs[i])]
         if valid and (scored >= fewest).any():
-            nodes = [plan.outputs[i] for i in valid]
-            draws[valid] = _draw(batch, nodes, scheme.draws(dates, stream), threads)
+            folds = Folds.of(dates, scheme)
+            folded = _folded(batch, valid, values, folds, threads)
+            for row, of_folds in folded.items():
+                draws[row] = folds.resamples(values[[row]], of_folds[None], scheme, stream)[0]
+                factor[row], freedom[row] = folds.correction(scheme, scored)
+            if drawn := [row for row in valid if row not in folded]:
+                nodes = [plan.outputs[row] for row in drawn]
+                draws[drawn] = _draw(batch, nodes, scheme.draws(dates, stream), threads)
             if scales := _declaring("scale", plan.outputs, valid):
                 parts = Draws.stretches(dates, STRETCHES)
                 stretches[list(scales)] = _draw(batch, list(scales.values()), parts, threads)
             if shares := _declaring("share", plan.outputs, valid):
                 pulled[list(shares)] = pulls(batch, list(shares.values()), scheme)
-        factor, freedom = scheme.correction(dates, scored)
     withheld = np.full(values.shape, "", dtype=object)
     withheld[np.isnan(draws).mean(axis=1) > MOST_UNDEFINED] = UNSTABLE
     withheld[:, scored < fewest] = f"too few dates, it needs {fewest}"
@@ -80,6 +89,19 @@ def resample(
         if node.no_interval:
             row[:] = node.no_interval
     return Spread(values, draws, factor, freedom, withheld, scored, stretches, pulled)
+
+
+def _folded(
+    batch: Batch, among: list[int], values: Array, folds: Folds, threads: int
+) -> dict[int, Array]:
+    """The metrics of many whole rows on each fold, but for those that a fifth leaves undefined."""
+    plan = batch.layout.job.plan
+    rows = [row for row in among if plan.metrics[row].keeps_rows]
+    if not rows or len(batch.layout.kept.rows or ()) <= MOST_ROWS_REDRAWN:
+        return {}
+    found = _draw(batch, [plan.outputs[row] for row in rows], folds.draws(), threads)
+    whole = (np.isnan(found).any(axis=1) == np.isnan(values[rows])).all(axis=1)
+    return {row: own for row, own, is_whole in zip(rows, found, whole, strict=True) if is_whole}
 
 
 def _declaring(interval: Interval, nodes: list[Node], among: list[int]) -> dict[int, Node]:
@@ -91,9 +113,11 @@ def _draw(batch: Batch, nodes: list[Node], draws: Draws, threads: int) -> Array:
     heavy = [node for node in below(nodes) if isinstance(node, Series | Sorted)]
     bins = max([1, *(node.bins for node in of_kind(Reduction, below(nodes)))])
     sizes = [len(draws.starts) * batch.size * bins // 64]
-    sizes += [
-        batch.daily.size if isinstance(n, Series) else len(batch.value(n).order) for n in heavy
-    ]
+    sizes += in_order(
+        lambda n: batch.daily.size if isinstance(n, Series) else len(batch.value(n).order),
+        heavy,
+        threads,
+    )
     step = max(1, WORKING_ELEMENTS // max(1, *sizes))
     slots: dict[Node, Array] = {}
 

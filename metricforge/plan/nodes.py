@@ -262,6 +262,10 @@ class Series(Node):
     """A daily node's values in order."""
 
 
+class RunsOf(Series):
+    """The same, as `Runs`."""
+
+
 def number_of(node: Node) -> Any:
     """Its value if it is a constant, and otherwise None."""
     return node.value if isinstance(node, Constant) else None

@@ -15,7 +15,7 @@ from metricforge.errors import MetricForgeError, MissingOption, listing, suggest
 from metricforge.plan import functions, inputs, operators
 from metricforge.plan.formula import Compiler, parse
 from metricforge.plan.graph import MAX_DEPTH, Graph, too_deep
-from metricforge.plan.nodes import Call, Declared, Level, Node, PathsOf, Series
+from metricforge.plan.nodes import Call, Declared, Level, Node, PathsOf, RunsOf, Series
 from metricforge.plan.options import option_value, plugin_call
 from metricforge.plan.scope import Scope
 from metricforge.plugin.definitions import Definition
@@ -297,7 +297,7 @@ class Resolver:
 
     def _dependency(self, owner: Definition, request: Request, scope: Scope) -> Node:
         operands = [parse(text) for text in request.operands]
-        if request.function == "need":
+        if request.function in ("need", "runs"):
             node = self._compiler.compile(operands[0], scope.with_options(request.keywords))
         elif request.function == "each":
             node = self._each(request.operands[0], scope)
@@ -314,8 +314,8 @@ class Resolver:
             where = None if request.where is None else parse(request.where)
             node = self._compiler.apply(request.function, operands, where, request.keywords, scope)
         if node.level is Level.DAILY and scope.level is Level.GROUP:
-            label = f"series({node.label})"
-            return self.graph.add(Series(Level.GROUP, label, (node,), any_shape=True))
+            label, kind = f"series({node.label})", RunsOf if request.function == "runs" else Series
+            return self.graph.add(kind(Level.GROUP, label, (node,), any_shape=True))
         _expect_level(owner.name, scope.level, node)
         return node
 

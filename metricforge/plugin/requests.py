@@ -120,6 +120,11 @@ def paths(of: str, *carry: str, where: str | None = None) -> Any:
     return Request("paths", (of, *carry), where)
 
 
+def runs(of: str) -> Any:
+    """A daily series as `Runs`, with which a rolling window costs the same however long it is."""
+    return Request("runs", (of,))
+
+
 def ratio(numerator: Any, denominator: Any) -> Array:
     """The quotient, and NaN where it would divide by zero."""
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -90,20 +90,14 @@ def _add_symbols(evidence: Evidence, scans: list[TrackSummary]) -> None:
 
 def _add_luck(evidence: Evidence, scans: list[TrackSummary], scheme: Scheme) -> None:
     """The headlines' intervals, and the leads that are more than luck."""
-    # Resampling a metric of whole rows reads every row a thousand times: too slow to do unasked.
-    slow = [metric.name for metric in evidence.record.metrics if metric.keeps_rows]
-    quick = [metric.name for metric in evidence.record.metrics if metric.name not in slow]
-    if quick and len(scans) > 1:
+    if len(scans) > 1:
         tried = len(evidence.record.models)
-        evidence.leaders = clear_leaders(_only(scans, quick), scheme, tried)
+        evidence.leaders = clear_leaders(scans, scheme, tried)
         for name, model in [*evidence.leaders.items()]:  # a model that is not shown may be better
             metric = next(metric for metric in evidence.record.metrics if metric.name == name)
             losses = metric.loss(focus.overall(evidence.record, metric, evidence.record.models))
             if evidence.record.models[losses.argmin()] != model:
                 del evidence.leaders[name]
-    headlines = [metric.name for metric in evidence.headlines]
-    if evidence.intervals is None and (left := [name for name in headlines if name in slow]):
-        evidence.omissions.append(f"Intervals for {', '.join(left)} take long: ask with ci=.")
-    if evidence.intervals is None and (names := [name for name in headlines if name in quick]):
+    if evidence.intervals is None and (names := [metric.name for metric in evidence.headlines]):
         evidence.level = scheme.level
         evidence.intervals = _grid(evidence, _only(scans, names), [OVERALL] * len(scans), scheme)

@@ -97,8 +97,8 @@ def resampling(study: Study) -> Resampling:
         [model.name for model in study.models],
         np.array([spread.values[0, 0] for spread in spreads]),
         np.stack([spread.draws[0, :, 0] for spread in spreads], axis=1),
-        float(spreads[0].factor[0]),
-        float(spreads[0].freedom[0]),
+        float(spreads[0].factor[0, 0]),
+        float(spreads[0].freedom[0, 0]),
     )
 
 

@@ -30,8 +30,8 @@ def _estimates(spreads: Sequence[Spread], unseen: int = 0) -> Estimates:
     return Estimates(
         np.array([spread.values[0, 0] for spread in spreads]),
         np.stack(draws, axis=1),
-        np.array([spread.factor[0] for spread in spreads]),
-        np.array([spread.freedom[0] for spread in spreads]),
+        np.array([spread.factor[0, 0] for spread in spreads]),
+        np.array([spread.freedom[0, 0] for spread in spreads]),
         unseen,
     )
 

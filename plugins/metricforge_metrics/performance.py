@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 import metricforge as mf
-from metricforge import Array, SortedRows
+from metricforge import Array, Runs, SortedRows
 
 Tail = Annotated[float, Field(gt=0, lt=1)]
 STEADY = "it needs two or more dates with differing results"
@@ -83,18 +83,49 @@ def _mean_of_books(values: Array) -> Array:
 
 
 @mf.metric(better="higher", unit="return", no_interval=PATH)
-def max_drawdown(daily_result: Array, horizon: float, *, compound: bool = False) -> Array:
+def max_drawdown(
+    horizon: float, results: Runs = mf.runs("daily_result"), *, compound: bool = False
+) -> Array:
     """The deepest fall from a peak of the running result.
 
     The running sum starts from 0, so the value is 0 or negative. With overlapping outcomes it is
     the mean drawdown of the books that trade every `horizon` dates, one from each start. With
     `compound` the results multiply, and the fall is a share of the peak, as in empyrical.
     """
-    running = _books(daily_result, horizon, compound)
+    if results.count == 1:
+        deepest = _falls(_books(results.table, horizon, compound), compound).min(axis=2)
+        return _mean_of_books(deepest) - compound
+    return results.by_group(_deepest_in_windows(results, horizon, compound)) - compound
+
+
+def _falls(running: Array, compound: bool) -> Array:
     peaks = np.maximum.accumulate(running, axis=2)
     np.maximum(peaks, float(compound), out=peaks)
-    deepest = (np.divide if compound else np.subtract)(running, peaks, out=peaks).min(axis=2)
-    return _mean_of_books(deepest) - compound
+    return np.asarray((np.divide if compound else np.subtract)(running, peaks, out=peaks))
+
+
+def _deepest_in_windows(results: Runs, horizon: float, compound: bool) -> Array:
+    """A window's fall lies before the column that all of a row's hold, after it, or across it.
+
+    A fall is as deep when read backwards, so both sides are walked outwards from there.
+    """
+    count, books, flat = results.count, round(horizon), float(compound)
+    starts, book = np.arange(count)[:, None], np.arange(books)
+
+    def side(steps: Array, dates: Array, book: Array) -> tuple[Array, Array]:
+        """The deepest fall and the lowest point within so many dates: rows by windows by books."""
+        running = _books(np.pad(steps, [(0, 0), (books, 0)]), horizon, compound)
+        trades = (dates - book + books - 1) // books
+        lows = (np.minimum.accumulate(a, axis=2) for a in (_falls(running, compound), running))
+        deepest, lowest = (low[:, book, trades] for low in lows)
+        return deepest, lowest
+
+    before = side(results.table[:, count - 1 :: -1], count - starts, books - 1 - book)
+    after = side(results.table[:, count:], results.length - count + starts, book)
+    across = (np.multiply if compound else np.add)(before[1], after[1])
+    deepest = np.minimum(np.minimum(before[0], after[0]), across)
+    # In a window shorter than the horizon, some books never start.
+    return np.asarray((deepest - flat).sum(axis=2) / min(books, results.length) + flat)
 
 
 @mf.metric(better="higher", undefined="there was no drawdown")

@@ -124,4 +124,5 @@ def alpha_tstat(
     leverage = 1 - (market / spread)[:, None] * (daily_benchmark - market[:, None])
     size = np.sqrt(np.nansum(errors * errors, axis=1) / dates)
     size *= size > 1e-9 * risk  # a book that is the benchmark leaves only rounding
-    return newey_west(intercept + errors * leverage, intercept_on_benchmark, size, dates, horizon)
+    parts = mf.Runs(intercept + errors * leverage)
+    return newey_west(parts, intercept_on_benchmark, size, dates, horizon)

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from metricforge.arrays import Array, Index, has_nan, pick, read_only
+from metricforge.arrays import Array, Index, has_nan, pick, read_only, run_bounds
 from metricforge.engine.calls import call
 from metricforge.engine.finish.draws import Draws, Resampled
 from metricforge.engine.finish.views import Layout
 from metricforge.engine.groups import Segments
 from metricforge.engine.paths import Paths
+from metricforge.engine.runs import Runs
 from metricforge.engine.sorting import SortedRows
 from metricforge.engine.states import reducers
 from metricforge.engine.states.reducers import Once, State
@@ -24,6 +25,7 @@ from metricforge.plan.nodes import (
     Node,
     PathsOf,
     Reduction,
+    RunsOf,
     Series,
     Setting,
     Sorted,
@@ -70,6 +72,9 @@ class Batch:
             self._known[node] = self._compute(node)
         return self._known[node]
 
+    def know(self, node: Node, value: Any) -> None:
+        self._known[node] = value
+
     def forget(self, node: Node) -> None:
         """Free a large value. It is computed again if anything still asks for it."""
         self._known.pop(node, None)
@@ -92,7 +97,8 @@ class Batch:
             case Reduction():
                 return self._state(node)
             case Series():
-                return read_only(_closed_up(self._series(node.args[0])))
+                table = read_only(_closed_up(self._series(node.args[0])))
+                return Runs(table) if isinstance(node, RunsOf) else table
             case Sorted():
                 return self._sorted(node)
             case PathsOf():
@@ -236,24 +242,33 @@ class Resamples(Batch):
         """The original's sort, with each row weighted by how often its date was drawn."""
         rows: SortedRows = self._original.value(node)
         count = len(rows.order)
-        weights = (self._counts.take(self._date_slots(node, rows), axis=1) * rows.weights).ravel()
-        drawn = np.flatnonzero(weights > 0)
+        slots, dates = self._date_slots(node, rows), self._draws.dates
+        drawn = np.flatnonzero((self._counts > 0).take(slots, axis=1))
         starts = (np.arange(len(self._draws))[:, None] * count + rows.groups.starts).ravel()
         groups = Segments(np.append(np.searchsorted(drawn, starts), len(drawn)))
-        places = drawn if len(self._draws) == 1 else drawn % max(count, 1)
-        return rows.regrouped(places, groups, weights.take(drawn))
+        draw, places = (0, drawn) if len(self._draws) == 1 else np.divmod(drawn, max(count, 1))
+        weights = self._counts.take(slots.take(places) + draw * dates)
+        if rows.has_weights:
+            weights *= rows.weights.take(places)
+        return rows.regrouped(places, groups, weights)
 
     def _date_slots(self, node: Sorted, rows: SortedRows) -> Array:
         """For each sorted row, the place of its date among its group's dates."""
         if node not in self._slots:
             original = self._original
             source = original.daily if node.over is Level.DAILY else original.rows
-            span = len(self.layout.summary.dates)
-            own, known = (
-                s.groups.codes * span + pick(s.parts.date, s.index)
-                for s in (source, original.states)
+            known = original.states
+            own, known_dates = (pick(s.parts.date, s.index) for s in (source, known))
+            if original.size > 1:
+                span = len(self.layout.summary.dates)
+                own, known_dates = (
+                    source.groups.codes * span + own,
+                    known.groups.codes * span + known_dates,
+                )
+            runs = run_bounds(own)
+            slots = np.repeat(
+                known_dates.searchsorted(own[runs[:-1]]) % self._draws.dates, np.diff(runs)
             )
-            slots = np.searchsorted(known, own) % self._draws.dates
             mask = original.sample(node).mask
             self._slots[node] = (slots if mask is None else slots[mask]).take(rows.order)
         return self._slots[node]

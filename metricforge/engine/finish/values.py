@@ -1,21 +1,23 @@
 """From a summary to a view's table of values, with the reason for each undefined one."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from metricforge.arrays import Array, Index
+from metricforge.arrays import Array, Index, run_bounds
 from metricforge.engine.finish.batch import Batch
 from metricforge.engine.finish.track import TrackSummary
 from metricforge.engine.finish.views import Layout, Windows
+from metricforge.engine.finish.windows import Rolling
 from metricforge.engine.job import View
 from metricforge.engine.states import reducers
 from metricforge.engine.states.reducers import State
 from metricforge.errors import counted
 from metricforge.plan.graph import below, of_kind
-from metricforge.plan.inputs import POSITION, SIGNAL
-from metricforge.plan.nodes import Gathering, Level, Node, Series, Sorted
+from metricforge.plan.inputs import POSITION, SIGNAL, STALE
+from metricforge.plan.nodes import Gathering, Level, Node, RunsOf, Series, Sorted
 from metricforge.threads import in_order
 
 BATCH_PARTS = 131_072
@@ -48,14 +50,18 @@ def finish_view(layout: Layout, merged: dict[Node, State] | None = None) -> Fini
     scored = np.zeros(layout.size, dtype=np.int64)
     done = Finished(np.empty(shape), scored, np.zeros(shape, np.int16), texts)
 
-    merged = _window_states(layout) if layout.view.window and layout.size else merged or {}
+    rolling = Rolling(layout, layout.view.window) if layout.view.window and layout.size else None
     skipped = {
         row: scored.copy() for row, node in enumerate(plan.outputs) if plan.skipped.get(node)
     }
 
     def work(groups: Index) -> None:
         with np.errstate(all="ignore"):
-            batch = Batch(layout, groups, merged)
+            batch = (
+                rolling.batch(groups)
+                if rolling and isinstance(groups, slice)
+                else Batch(layout, groups, merged)
+            )
             if layout.size == 1:
                 _side_by_side(batch)
             values = done.values[:, groups] = batch.numbers(plan.outputs)
@@ -71,7 +77,8 @@ def finish_view(layout: Layout, merged: dict[Node, State] | None = None) -> Fini
                 unexplained &= ~applies
             done.notes[row, groups] = notes
 
-    batches = [alike for run in _batches(layout, merged) for alike in layout.pace.alike(run)]
+    runs = _batches(layout, merged or {}, rolling)
+    batches = [alike for run in runs for alike in layout.pace.alike(run)]
     for _ in in_order(work, batches, layout.job.threads):
         pass
     for row, counts in skipped.items():
@@ -102,36 +109,35 @@ def running_values(scanned: TrackSummary) -> Array:
     return finish_view(layout, merged).values
 
 
-def _window_states(layout: Layout) -> dict[Node, State]:
-    """Rolling windows overlap, so their states are merged for all windows at once."""
-    plan, daily, window = layout.job.plan, layout.kept.daily, layout.view.window
-    assert window is not None
-    nodes = plan.group_states
-    # Each window trims its own unscored ends from a daily series, so then they share nothing.
-    if daily is not None and daily.columns[plan.scored_rows.number][0].all():
-        nodes = plan.date_reductions + plan.group_states
-    whole = Batch(layout.everything(), slice(None))
-    with np.errstate(all="ignore"):
-        return {node: reducers.slide(node, whole.parts(node), window) for node in nodes}
-
-
-def _batches(layout: Layout, merged: dict[Node, State]) -> list[slice]:
+def _batches(layout: Layout, merged: dict[Node, State], rolling: Rolling | None) -> list[slice]:
     """Runs of groups that gather about as many parts as fit in cache."""
     if not layout.size:
         return []
+    costs, breaks = _costs(layout, rolling.of_rows if rolling else merged), np.arange(0)
+    if rolling:
+        shared = _costs(layout, {*rolling.of_all, *of_kind(RunsOf, layout.job.plan.nodes)})
+        costs, breaks = np.where(rolling.is_plain, shared, costs), run_bounds(rolling.is_plain)
+    totals = np.cumsum(costs + 4)
+    edges = np.searchsorted(totals, np.arange(BATCH_PARTS, totals[-1], BATCH_PARTS), "right")
+    return [
+        slice(*pair) for pair in pairwise(np.unique([0, *edges, *breaks, layout.size]).tolist())
+    ]
+
+
+def _costs(layout: Layout, known: Collection[Node]) -> Array:
+    """How many parts each group gathers for the nodes that are not known."""
     kept, plan = layout.kept, layout.job.plan
-    gathering = [n for n in plan.nodes if isinstance(n, Gathering | Series) and n not in merged]
-    tables = [] if merged else [kept.states]
+    gathering = [n for n in plan.nodes if isinstance(n, Gathering | Series) and n not in known]
+    tables = [] if known else [kept.states]
     tables += [] if kept.rows is None else [kept.rows]
     costs = np.zeros(layout.size, dtype=np.intp)
-    if kept.daily is not None and any(a.level is Level.DAILY for n in gathering for a in n.args):
+    by_date = any(arg.level is Level.DAILY for node in gathering for arg in node.args)
+    if kept.daily is not None and (by_date or STALE in plan.inputs):
         tables.append(kept.daily)
         costs += layout.members(kept.daily).sizes.max() // 16  # a series is padded to the longest
     for parts in tables:
         costs = np.maximum(costs, layout.members(parts).sizes)
-    totals = np.cumsum(costs + 4)
-    edges = np.searchsorted(totals, np.arange(BATCH_PARTS, totals[-1], BATCH_PARTS), "right")
-    return [slice(*pair) for pair in pairwise(np.unique([0, *edges, layout.size]).tolist())]
+    return costs
 
 
 def _side_by_side(batch: Batch) -> None:

@@ -121,7 +121,8 @@ def cost_survived(result: mf.Result) -> str | None:
     text = f"A cost of {subject.shown(most)} for each unit traded would erase it"
     cost = result.record.card.get("options", {}).get("cost")
     if cost and not isinstance(cost, str):
-        text += f", so it {'survives' if cost < most else 'does not survive'} your {subject.shown(cost)}"
+        verb = "survives" if cost < most else "does not survive"
+        text += f", so it {verb} your {subject.shown(cost)}"
     return f"{text}." if most > 0 else None
 
 
@@ -177,7 +178,7 @@ def _error(series: Series[float], subject: Subject) -> float:
     if len(series) < FEWEST_DATES:
         return np.nan
     # With its mean moved to 1, the t-statistic is one over the error.
-    moved = (series - series.mean() + 1).to_numpy()[None]
+    moved = mf.Runs((series - series.mean() + 1).to_numpy()[None])
     std, dates = np.array([series.std()]), np.array([float(len(series))])
     return float(1 / newey_west(moved, np.ones(1), std, dates, _horizon(subject))[0])
 

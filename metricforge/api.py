@@ -15,9 +15,12 @@ from metricforge.errors import MetricForgeError
 from metricforge.io.loose import gather
 from metricforge.io.options import ReadOptions
 from metricforge.plugin.definitions import definition_of
+from metricforge.report.findings import needs_of
+from metricforge.report.focus import MOST_MODELS
 from metricforge.result import Result
+from metricforge.study.ahead import scans_with
 from metricforge.study.opening import Given
-from metricforge.study.running import score
+from metricforge.study.running import outline, score
 from metricforge.study.setup import open_study, resolve_card, settings_of, take_options
 from metricforge.study.study import Machine
 from metricforge.threads import all_threads
@@ -71,6 +74,7 @@ def evaluate(
     sheet: str | None = None,
     separator: str | None = None,
     plugins: t.Plugins = (),
+    findings: bool = False,
     threads: int | None = None,
     block_rows: int = BLOCK_ROWS,
     client: Client | None = None,
@@ -107,6 +111,7 @@ def evaluate(
             pass between a signal and its entry.
         date_format, decimal, sheet, separator: Settle a file that could be read in two ways.
         plugins: Extra plugins: modules, `.py` files or tagged functions.
+        findings: Gather what the opening sentences need now, so that they take no second pass.
         threads, block_rows, client: CPU threads (all), rows in a block, and a Dask client.
         card_options: Options of the card's metrics, such as `cost=0.0005`.
     """
@@ -159,4 +164,8 @@ def evaluate(
     given = Given(table, options, machine, outcomes, prices, price)
     with np.errstate(all="ignore"):
         study = open_study(given, registry, loaded, settings, is_named=card is not None)
-        return Result(score(study, given), study, given)
+        scans = None
+        if findings and len(study.models) <= MOST_MODELS:
+            needs = needs_of(Result(outline(study), study, given), registry.findings)
+            scans = scans_with(study, given, needs)
+        return Result(score(study, given, scans), study, given)

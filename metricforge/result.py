@@ -220,14 +220,16 @@ class Result:
             scans = scans_seen(study, again, wanted, arguments) if wanted else None
             return Result(score(again, self._source, scans), again, self._given)
 
-    def compute(self, *wanted: "str | t.Tagged", **arguments: Any) -> dict[str, dict[str, Any]]:
+    def compute(
+        self, *wanted: "str | t.Tagged", as_frame: bool = True, **arguments: Any
+    ) -> dict[str, dict[str, Any]]:
         """What lies behind the metrics: for each model, the overall value of each name or formula.
 
         A daily series is a pandas Series by date, a statistic is its object, and a family gives
-        each of its members.
+        each of its members. Without `as_frame`, a daily series is two arrays: dates and values.
         """
         with self._data() as study:
-            return computed(study, self._source, wanted, arguments)
+            return computed(study, self._source, wanted, arguments, as_frame)
 
     def resample(self, metric: "str | t.Tagged", **arguments: Any) -> Resampling:
         """One metric of every model, on resamples of the dates that all of them share."""
@@ -311,17 +313,20 @@ class Result:
         metric: "str | t.Tagged | None" = None,
         trials: int | None = None,
         baseline: str | Literal[False] | None = None,
-    ) -> "DataFrame":
+        as_frame: bool = True,
+    ) -> Any:
         """The models, best first, each tested against the baseline or, without one, chance.
 
         `low` and `high` hold for all models at once. `p_adjusted` allows for trying them all,
         and `q_value` is the share of false finds among those as good. `trials` counts the
-        models that were tried, with those that are not here.
+        models that were tried, with those that are not here. Without `as_frame`, it is a dict of
+        arrays and no DataFrame.
         """
         with self._data() as study:
             rival = study.settings.baseline if baseline is None else baseline or None
             metric = metric or tables.leading_metric(self.record).name
-            return _frame(leaderboard(*for_metric(study, self._source, metric), rival, trials))
+            columns = leaderboard(*for_metric(study, self._source, metric), rival, trials)
+            return _frame(columns) if as_frame else columns
 
     def overfitting(self, metric: "str | t.Tagged | None" = None, blocks: int = 16) -> Overfitting:
         """How often the best model on some dates is no better than the median on the others."""

@@ -25,6 +25,7 @@ HUGE_INTEGER = re.compile(r"[-+]?[1-9]\d{19,}")
 
 def score_files(form: str | None, output: str | None, report: str | None, **options: Any) -> bool:
     """Whether the gates passed."""
+    options["forms_with_findings"] = ("table", "json")
     with evaluated(form=form, output=output, report=report, **options) as (result, form):
         _deliver(result, form, output)
         out.show_notes(result)
@@ -46,6 +47,7 @@ def evaluated(
     output: str | None,
     report: str | None,
     scheduler: str | None,
+    forms_with_findings: tuple[str, ...] = (),
     **options: Any,
 ) -> Iterator[tuple[Result, str]]:
     """The result and the form to give it in, while its cluster is still connected."""
@@ -74,6 +76,7 @@ def evaluated(
         if HUGE_INTEGER.fullmatch(str(options.get(name))):
             raise MetricForgeError(f"{name} is too large: it may have at most 19 digits.")
     form = form or _form_of(output)
+    options["findings"] = form in forms_with_findings
     if form == "junit" and not loaded.card.gates:
         raise MetricForgeError("JUnit has a test for each gate, and the card has no gates.")
     with ExitStack() as stack:

@@ -33,11 +33,9 @@ class Undefined(MetricForgeError):
 
 
 def computed(
-    study: Study, given: Given, wanted: Sequence[Any], arguments: Mapping[str, Any]
+    study: Study, given: Given, wanted: Sequence[Any], arguments: Mapping[str, Any], as_frame: bool
 ) -> dict[str, dict[str, Any]]:
     """For each model, the overall value of each name or formula, whatever its shape."""
-    import pandas as pd
-
     if looks := not arguments and seen(study, wanted):
         scans = [own.scan for own in looks]
         titles = {looks[0].titles[each][0]: each for each in wanted if is_formula(each, study)}
@@ -54,12 +52,19 @@ def computed(
             if why := scanned.track.why_undefined(node):
                 raise Undefined(name, why)
             if node.level is Level.DAILY:
-                values[name] = pd.Series(batch.days(node), pd.Index(batch.dates, name="date"))
+                days = batch.dates, batch.days(node)
+                values[name] = _series(*days) if as_frame else days
             else:
                 values[name] = (
                     batch.value(node) if node.any_shape else float(batch.numbers([node])[0, 0])
                 )
     return found
+
+
+def _series(dates: Array, values: Array) -> Any:
+    import pandas as pd
+
+    return pd.Series(values, pd.Index(dates, name="date"))
 
 
 @dataclass(frozen=True)

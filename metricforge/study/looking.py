@@ -43,7 +43,13 @@ def names_in(plan: Plan, title: str) -> list[str]:
     return [m.name for m in plan.metrics if title in (m.name, m.name.partition("[")[0])]
 
 
-def look(study: Study, given: Given, needs: Iterable[Any], own: Sequence[str] = ()) -> None:
+def look(
+    study: Study,
+    given: Given,
+    needs: Iterable[Any],
+    own: Sequence[str] = (),
+    own_by_symbol: bool = True,
+) -> None:
     """Scans by date and by symbol for the `needs`, and for the card's `own` metrics."""
     card = study.card.card
     redefined = {*card.formulas, *(e.title for e in card.metrics if e.name or e.options)}
@@ -55,7 +61,7 @@ def look(study: Study, given: Given, needs: Iterable[Any], own: Sequence[str] = 
     plan = again.plan(resampled=True, any_shape=True)
     names = {each: names_in(plan, title) for each, title in titles.items()}
     # By symbol, a need is met only if it costs no more than a few sums.
-    listed = [name for each in own for name in names[each]]
+    listed = [name for each in own if own_by_symbol for name in names[each]]
     cheap = [
         n for each in needs if callable(each) for n in names[each] if _is_of_sums(plan.only(n))
     ]

@@ -59,12 +59,20 @@ def score(study: Study, given: Given, scans: Scans | None = None) -> Record:
         counts,
         {model.name: _settled(model.meaning) for model in scans},
         study.card.card.to_dict(),
-        _options(study, scheme, main[0]),
+        _options(study) | _resampling_options(scheme, main[0]),
         plugins,
         list(dict.fromkeys(notes)),
         gates,
         comparison,
     )
+
+
+def outline(study: Study) -> Record:
+    """What is known of the record before the scan: all but its numbers."""
+    names = [model.name for model in study.models]
+    meanings = {model.name: _settled(model.meaning) for model in study.models}
+    counts, card = dict.fromkeys(names, Counts(0, 0, 0, 0, 0)), study.card.card.to_dict()
+    return Record(study.plan().metrics, {}, counts, meanings, card, _options(study), {})
 
 
 def _will_screen(study: Study) -> bool:
@@ -126,15 +134,18 @@ def _notes(
     return notes
 
 
-def _options(study: Study, scheme: Scheme | None, scanned: TrackSummary) -> dict[str, Any]:
+def _options(study: Study) -> dict[str, Any]:
     """The settings as they were in effect."""
     columns = study.models[0].rows.columns
     found = {key: getattr(columns, key) for key in ("y_pred", "y_true", "date", "symbol")}
     overlaps = [outcome.overlap for outcome in study.models[0].meaning.outcomes]
     options = {"horizon": overlaps} | study.settings.chosen()
     options |= {"rolling": study.window(study.models[0])} if study.settings.rolling else {}
-    options |= {key: value for key, value in found.items() if value}
-    if scheme is not None:
-        block = scheme.block(len(scanned.live))
-        options |= {"resamples": scheme.resamples, "seed": scheme.seed, "block": block}
-    return options
+    return options | {key: value for key, value in found.items() if value}
+
+
+def _resampling_options(scheme: Scheme | None, scanned: TrackSummary) -> dict[str, Any]:
+    if scheme is None:
+        return {}
+    block = scheme.block(len(scanned.live))
+    return {"resamples": scheme.resamples, "seed": scheme.seed, "block": block}

@@ -36,6 +36,7 @@ OTHER_ARGUMENTS = [
     "decimal",
     "sheet",
     "plugins",
+    "findings",
     "threads",
     "block_rows",
     "client",

@@ -122,7 +122,7 @@ def test_sections_and_formats_shape_the_table():
         formats={"edge": ".3%"},
     )
     result = mf.evaluate(panel(), card)
-    lines = [line.split() for line in str(result).splitlines()[3:8]]
+    lines = [line.split() for line in str(result).split("\n\n")[1].splitlines()[3:8]]
     assert [line[0] for line in lines] == ["Direction", "edge", "accuracy", "Risk", "sharpe"]
     assert lines[1][1] == f"{100 * result['edge']:.3f}%"
 

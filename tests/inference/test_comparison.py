@@ -86,7 +86,12 @@ def test_a_train_and_test_pair_shows_its_gap():
     gap = result.comparison().set_index("metric").loc["edge"]
     assert gap["difference"] == approx(result["edge", "test"] - result["edge", "train"])
     assert gap["low"] < gap["difference"] < gap["high"] < 0
-    assert str(result).splitlines()[1].split() == ["metric", "train", "test", "gap"]
+    assert str(result).split("\n\n")[1].splitlines()[1].split() == [
+        "metric",
+        "train",
+        "test",
+        "gap",
+    ]
 
 
 def test_the_confidence_set_has_the_p_values_of_arch_on_the_same_resamples():

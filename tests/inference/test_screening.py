@@ -173,7 +173,8 @@ def test_many_models_go_down_the_page_and_share_their_notes():
     frame = signals(strength=0.3)
     frame.iloc[:, :-1] += 10
     result = mf.evaluate(frame, ["rank_ic", "edge"], y_pred="mom_*")
-    listed = [line.split()[0] for line in repr(result).splitlines() if line.startswith("mom_")]
+    table = repr(result).split("\n\n")[1]
+    listed = [line.split()[0] for line in table.splitlines() if line.startswith("mom_")]
     assert listed == list(result.table().loc["rank_ic"].sort_values(ascending=False).index)
     assert sum("never change sign" in note for note in result.notes) == 1
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import metricforge as mf
+from metricforge.backends.memory import MemoryBackend
 
 FRAME = mf.datasets.make_predictions().reset_index()
 EDGE = (np.sign(FRAME["y_pred"]) * FRAME["y_true"]).mean()
@@ -32,7 +33,9 @@ def test_a_real_edge_is_found_and_described_in_its_numbers():
     assert CLAIM in text
     assert f"against {FRAME['y_true'].mean() * 1e4:.3g} bp" in text
     assert f"A cost of {breakeven * 1e4:.1f} bp" in text
-    assert "does not survive your 10.0 bp" in text
+    assert "it survives your 10.0 bp" in text
+    assert "does not survive your 15.0 bp" in said(cost=0.0015, card="trading")
+    assert mf.evaluate(FRAME, "trading", cost=0.0015)["net_edge"] < 0
     assert "positive in 6 of 6 years and for 5 of 5 symbols" in text
     assert "too good" not in text
 
@@ -112,3 +115,35 @@ def test_fractions_read_as_basis_points_and_percent_and_other_returns_as_they_ar
 
 def test_rounding_noise_reads_as_0():
     assert mf.drawing.number(1.1e-19) == "0"
+
+
+RAGGED = FRAME.sample(frac=0.8, random_state=0).assign(
+    other=lambda f: -f["y_pred"].mask(f.index % 7 == 0), side=lambda f: f.index % 2
+)
+
+
+@pytest.mark.parametrize(
+    ("card", "arguments", "passes"),
+    [
+        ("standard", {}, 1),
+        ("core", {"by": ["year", "symbol"], "y_pred": ["y_pred", "other"]}, 1),
+        ("standard", {"rolling": 50}, 1),
+        ("standard", {"by": "symbol"}, 2),
+        ("standard", {"ci": 0.9, "by": "year"}, 1),
+        ("portfolio", {"position": "rank", "hold": 3, "cost": 0.0001}, 1),
+        ("ranking", {"quantiles": 2}, 1),
+        ("core", {"by": "side"}, 2),
+        ("regression", {}, 2),
+    ],
+)
+def test_findings_can_share_the_cards_pass_and_change_nothing(monkeypatch, card, arguments, passes):
+    apart = mf.evaluate(RAGGED, card, **arguments)
+    expected = apart.findings, apart.notes, apart.options
+    scans, summarise = [], MemoryBackend.summarise
+    monkeypatch.setattr(
+        MemoryBackend, "summarise", lambda self, job: scans.append(job) or summarise(self, job)
+    )
+    together = mf.evaluate(RAGGED, card, findings=True, **arguments)
+    assert (together.findings, together.notes, together.options) == expected
+    assert len(scans) == passes
+    pd.testing.assert_frame_equal(together.to_frame(), apart.to_frame(), rtol=1e-9)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 import metricforge as mf
-from metricforge import drawing
+from metricforge import Array, drawing
 from metricforge_metrics import bets, costs, portfolio, regression
 from metricforge_metrics.findings.subject import (
     CALLS,
@@ -23,9 +22,6 @@ from metricforge_metrics.findings.subject import (
 )
 from metricforge_metrics.significance import newey_west
 
-if TYPE_CHECKING:
-    from pandas import Series
-
 FEWEST_DATES = 20
 CLEAR = 2.3  # standard errors, which allows for how roughly a long-run variance is measured
 MOST_SHARE, MOST_SYMBOLS = 0.5, 5
@@ -39,8 +35,8 @@ def scope(result: mf.Result) -> str:
     subject, models = subject_of(result), candidates(result)
     name = subject.row.model if subject else models[0]
     text = f"{name} was scored on {_counted(result.record.counts[name].scored, 'row')}"
-    if subject and result.has_dates and len(dates := subject.value(DATES).dropna().index):
-        first, last = drawing.date_names(dates.to_numpy()[[0, -1]])
+    if subject and result.has_dates and len(dates := subject.series(DATES)[0]):
+        first, last = drawing.date_names(dates[[0, -1]])
         text += f", from {first} to {last}" if first != last else f", on {first}"
     if subject and subject.tried > 1:
         text += f". It leads {subject.tried:,} models by its {subject.yardstick.noun}"
@@ -76,9 +72,9 @@ def too_good(result: mf.Result) -> str | None:
     most = WILD_MCC if subject.yardstick is CALLS else WILD_CORRELATION
     if subject.yardstick is PROFIT:
         value, what = subject.value(regression.correlation), "correlation with the outcomes"
-        gains, year = subject.value(bets.daily_result), subject.own.periods_per_year or np.inf
+        gains, year = subject.series(bets.daily_result)[1], subject.own.periods_per_year or np.inf
         if not value > most and year <= 365 and gains.std() > 0:
-            sharpe = gains.mean() / gains.std() * np.sqrt(year / _horizon(subject))
+            sharpe = gains.mean() / gains.std(ddof=1) * np.sqrt(year / _horizon(subject))
             value, what, most = sharpe, "Sharpe ratio", WILD_SHARPE
     elif result.outcome == "score":  # such as a volatility, which is easy to predict
         return None
@@ -95,13 +91,15 @@ def against_holding(result: mf.Result) -> str | None:
     """Whether it beats holding everything long, or else the benchmark."""
     if (subject := subject_of(result)) is None or subject.yardstick is not PROFIT:
         return None
-    own, held = map(subject.value, (bets.daily_result, portfolio.daily_benchmark))
-    lead = (own - held).dropna()
-    if np.isnan(errors := lead.mean() / _error(lead, subject)):
+    sides = np.stack([subject.value(s)[1] for s in (bets.daily_result, portfolio.daily_benchmark)])
+    sides = sides[:, ~np.isnan(sides).any(axis=0)]
+    lead = sides[0] - sides[1]
+    if np.isnan(error := _error(lead, subject)):
         return None
+    errors = lead.mean() / error
     has_own = isinstance(result.record.card.get("options", {}).get("benchmark"), str)
     rival = "the benchmark" if has_own else "holding everything long"
-    earned = " against ".join(subject.shown(side[lead.index].mean()) for side in (own, held))
+    earned = " against ".join(subject.shown(side.mean()) for side in sides)
     if errors > np.sqrt(CLEAR**2 + 2 * np.log(subject.tried)):  # the best of many is lucky
         return f"Before costs it beats {rival}: {earned} a period."
     verb = "trails" if errors < -CLEAR else "cannot be told from"
@@ -132,20 +130,24 @@ def breadth(result: mf.Result) -> str | None:
     subject = subject_of(result)
     if subject is None or subject.yardstick.series is None or not subject.is_real:
         return None
-    daily, narrow, broad = subject.value(subject.yardstick.series).dropna(), [], []
-    years = daily.groupby(daily.index.year) if daily.index.dtype.kind == "M" else None
-    if years is not None and years.ngroups > 1 and daily.sum() > 0:
-        shares, lengths = years.sum() / daily.sum(), years.size() / len(daily)
-        if shares.max() > max(MOST_SHARE, 1.7 * lengths[shares.idxmax()]):
-            narrow.append(f"{shares.idxmax()} gives {shares.max():.0%} of it")
-        broad.append(f"in {(shares > 0).sum()} of {len(shares)} years")
+    (dates, daily), narrow, broad = subject.series(subject.yardstick.series), [], []
+    if dates.dtype.kind == "M" and daily.sum() > 0:
+        years, starts, lengths = np.unique(
+            dates.astype("M8[Y]"), return_index=True, return_counts=True
+        )
+        shares = np.add.reduceat(daily, starts) / daily.sum()
+        if shares.max() > max(MOST_SHARE, 1.7 * lengths[shares.argmax()] / len(daily)):
+            narrow.append(f"{years[shares.argmax()]} gives {shares.max():.0%} of it")
+        broad += [f"in {(shares > 0).sum()} of {len(years)} years"] * (len(years) > 1)
     if subject.yardstick is PROFIT and "symbol" in subject.own.options:
-        table = subject.own.evaluate([total_result], by="symbol").table("symbol")
-        totals = table.iloc[0].dropna()
-        top = totals.nlargest(min(MOST_SYMBOLS, max(1, len(totals) // 5)))
-        if len(totals) > 3 and top.sum() > MOST_SHARE * totals.sum() > 0:
-            verb = "gives" if len(top) == 1 else "give"
-            narrow.append(f"{', '.join(top.index)} {verb} {top.sum() / totals.sum():.0%} of it")
+        views = subject.own.evaluate([total_result], by="symbol").record.views
+        (by_symbol,) = views["symbol"].values()
+        order = np.argsort(-by_symbol.values[0], kind="stable")[: (by_symbol.n > 0).sum()]
+        totals, few = by_symbol.values[0, order], min(MOST_SYMBOLS, max(1, len(order) // 5))
+        if len(totals) > 3 and totals[:few].sum() > MOST_SHARE * totals.sum() > 0:
+            names = ", ".join(by_symbol.groups[place] for place in order[:few])
+            share = totals[:few].sum() / totals.sum()
+            narrow.append(f"{names} {'gives' if few == 1 else 'give'} {share:.0%} of it")
         broad += [f"for {(totals > 0).sum():,} of {len(totals):,} symbols"] * (len(totals) > 1)
     if narrow:
         return f"It rests on little: {', and '.join(narrow)}."
@@ -157,11 +159,11 @@ def fading(result: mf.Result) -> str | None:
     """Whether the last quarter of the dates is clearly worse than those before."""
     if (subject := subject_of(result)) is None or subject.yardstick.series is None:
         return None
-    daily = subject.value(subject.yardstick.series).dropna()
+    daily = subject.series(subject.yardstick.series)[1]
     count = len(daily) // 4
-    earlier, recent = daily.iloc[: len(daily) - count], daily.iloc[len(daily) - count :]
+    earlier, recent = np.split(daily, [len(daily) - count])
     errors = [_error(part, subject) for part in (earlier, recent)]
-    if not earlier.mean() > CLEAR * errors[0] or np.isnan(errors[1]):
+    if np.isnan(errors).any() or not earlier.mean() > CLEAR * errors[0]:
         return None
     now, before = (subject.shown(part.mean()) for part in (recent, earlier))
     both = f"{now} over the last {count:,} dates, against {before} before"
@@ -173,13 +175,13 @@ def _horizon(subject: Subject) -> float:
     return max(subject.own.horizon or 1, 1)
 
 
-def _error(series: Series[float], subject: Subject) -> float:
+def _error(series: Array, subject: Subject) -> float:
     """The standard error of a daily series' mean; NaN if it is short or constant."""
     if len(series) < FEWEST_DATES:
         return np.nan
     # With its mean moved to 1, the t-statistic is one over the error.
-    moved = mf.Runs((series - series.mean() + 1).to_numpy()[None])
-    std, dates = np.array([series.std()]), np.array([float(len(series))])
+    moved = mf.Runs((series - series.mean() + 1)[None])
+    std, dates = np.array([series.std(ddof=1)]), np.array([float(len(series))])
     return float(1 / newey_west(moved, np.ones(1), std, dates, _horizon(subject))[0])
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -69,8 +70,13 @@ class Subject:
         return bool(self.row.p_adjusted < RISK and self.row.value > 0)
 
     def value(self, wanted: Any) -> Any:
-        ((found,),) = (values.values() for values in self.own.compute(wanted).values())
+        ((found,),) = (own.values() for own in self.own.compute(wanted, as_frame=False).values())
         return found
+
+    def series(self, wanted: Any) -> tuple[Array, Array]:
+        """The dates on which it has a value, and those values."""
+        dates, values = self.value(wanted)
+        return dates[values == values], values[values == values]
 
     def shown(self, value: float) -> str:
         return drawing.number(value, self.info)
@@ -127,10 +133,12 @@ def subject_of(result: mf.Result) -> Subject | None:
 
 
 def _subject(result: mf.Result, yardstick: Yardstick) -> Subject:
-    board = result.only(*candidates(result)).leaderboard(yardstick.metric, baseline=False)
-    real = board[(board["p_adjusted"] < RISK) & (board["value"] > 0)]
-    row = (real if len(real) else board).iloc[0]
+    # Arrays, so that the command line need not import pandas.
+    rivals = result.only(*candidates(result))
+    board = rivals.leaderboard(yardstick.metric, baseline=False, as_frame=False)
+    is_real = (board["p_adjusted"] < RISK) & (board["value"] > 0)
+    row = SimpleNamespace(**{name: column[is_real.argmax()] for name, column in board.items()})
     own = result.only(row.model)
     own.prepare(*_wanted(yardstick))
     (info,) = own.evaluate([yardstick.metric]).metrics.values()
-    return Subject(own, yardstick, info, row, len(board), max(0, len(real) - 1))
+    return Subject(own, yardstick, info, row, len(is_real), max(0, is_real.sum() - 1))

@@ -37,6 +37,14 @@ CASES = {
         for share in (0.04, 0.5, 0.96)
     },
     "2% class, 50 calls in bursts of 5": (hard.calls_in_bursts, MISSES, 0.09),
+    **{
+        f"12,000 scores, {share:.0%} class, overlap {overlap}": (
+            partial(hard.many_scores, overlap=overlap, share=share),
+            MISSES,
+            0.09,
+        )
+        for share, overlap in ((0.2, 1), (0.2, 10), (0.02, 1))
+    },
     "GARCH(0.09, 0.89), 500 dates": (hard.clustered_risk, MISSES, 0.15),
     "GARCH, `degradation()`": (hard.steady_risk, "false alarm", 0.12),
     **{

@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import numpy as np
-import pandas as pd
 from races_cards import CLASSES
 from shapes import calls, panel
 from timing import Race
@@ -26,10 +24,3 @@ def options():
         work = f"standard, rolling {100 * window:,}: {dates:,} dates by {symbols}"
         short = {f"rolling {window}": partial(plain, rolling=window)}
         yield Race(work, partial(plain, rolling=100 * window), short, 1 / 3)
-
-
-def many_classes():
-    """100 classes by symbol with intervals."""
-    random, frame = np.random.default_rng(0), panel(400, 40)
-    labels = {name: random.integers(100, size=len(frame)) for name in ("y_true", "y_pred")}
-    return mf.evaluate(pd.DataFrame(labels, frame.index), "classification", by="symbol", ci=0.95)

@@ -5,14 +5,16 @@ Each case makes one seeded history, and says for each of its metrics whether the
 """
 
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 import simulation
+from sklearn import metrics
 
 import metricforge as mf
 
-RISKS = ["volatility", "expected_shortfall", "value_at_risk", "mse"]
+RISKS = ["volatility", "expected_shortfall", "value_at_risk", "mse", "mae", "medae"]
 SHARES = ["precision[buy]", "recall[buy]", "mcc"]
 RARE = 0.02
 DAILY = {"horizon": 1, "periods_per_year": 252, "threads": 1}
@@ -121,6 +123,37 @@ def calls_in_bursts(seed):
     is_true = random.random(500) < np.where(is_called, 0.9, 0.002)
     frame = classified(is_true.repeat(5), is_called.repeat(5), symbols=5)
     return missed(intervals(frame, ["precision[buy]"], seed, **DAILY), 0.9)
+
+
+def scored_calls(seed, overlap, share, dates=500, symbols=24):
+    """Two equal classifiers. Classes and errors each share a market, and last `overlap` dates."""
+    random = np.random.default_rng(seed)
+    shocks = random.normal(size=(3, dates + overlap - 1, symbols + 1))
+    sums = np.lib.stride_tricks.sliding_window_view(shocks, overlap, axis=1).sum(axis=3)
+    move, *errors = (0.8 * sums[..., 1:] + 0.6 * sums[..., :1]).reshape(3, -1) / overlap**0.5
+    is_buy = move > NormalDist().inv_cdf(1 - share)
+    return is_buy, [1 / (1 + np.exp(-0.5 * move - error)) for error in errors]
+
+
+@cache
+def true_areas(share):
+    is_buy, (scores, _) = scored_calls(10**6, 1, share, 500_000, 4)
+    return [
+        area(is_buy, scores) for area in (metrics.roc_auc_score, metrics.average_precision_score)
+    ]
+
+
+def many_scores(seed, overlap, share):
+    """Enough rows for the AUCs to take their spread from folds."""
+    is_buy, scores = scored_calls(seed, overlap, share)
+    labels = classified(is_buy, is_buy, symbols=24)
+    tables = {
+        m: labels.assign(proba_buy=p, proba_none=1 - p) for m, p in zip("ab", scores, strict=True)
+    }
+    options = DAILY | {"horizon": overlap, "baseline": "b", "ci": 0.95, "seed": seed}
+    result = mf.evaluate(tables, ["roc_auc[buy]", "pr_auc[buy]"], **options)
+    gaps = {f"{name} gap": wrong for name, wrong in missed(result.comparison(), 0).items()}
+    return missed(result.to_frame().iloc[:2], np.array(true_areas(share))) | gaps
 
 
 def garch(seed, dates=500):

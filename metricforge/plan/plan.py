@@ -36,7 +36,7 @@ class MetricInfo:
     section: str = ""
     plugin: str = ""
     compares_symbols: bool = False  # so it is empty for a symbol alone
-    keeps_rows: bool = False  # so it is slow to resample
+    keeps_rows: bool = False  # so many rows take their interval from folds
     chance: float | None = None  # what a worthless model scores
     shown_in: str = ""  # "bp", "%" or "% a year", for a return that is a fraction
 

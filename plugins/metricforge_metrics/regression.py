@@ -47,7 +47,7 @@ def explained_variance(
     return 1 - mf.ratio(left, variance)
 
 
-@mf.metric(better="lower", unit="return", bounds=NOT_NEGATIVE)
+@mf.metric(better="lower", unit="return", bounds=NOT_NEGATIVE, interval="scale")
 def mae(mean: Array = mf.mean("abs(prediction_error)")) -> Array:
     """The mean absolute error."""
     return mean
@@ -65,7 +65,7 @@ def rmse(mse: Array) -> Array:
     return np.sqrt(mse)
 
 
-@mf.metric(better="lower", unit="return", bounds=NOT_NEGATIVE)
+@mf.metric(better="lower", unit="return", bounds=NOT_NEGATIVE, interval="scale")
 def medae(median: Array = mf.median("abs(prediction_error)")) -> Array:
     """The median absolute error."""
     return median

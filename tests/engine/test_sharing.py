@@ -125,3 +125,6 @@ def test_too_many_confusion_cells_are_refused():
     labels = np.arange(50_000) % 100
     with pytest.raises(mf.MetricForgeError, match="over the limit"):
         mf.evaluate(card=["mcc"], y_pred=labels, y_true=labels, ci=0.9)
+    few = panel(400, 40).assign(y_pred=labels[:16_000], y_true=labels[:16_000])
+    with pytest.raises(mf.MetricForgeError, match="over the limit of 20,000,000"):
+        mf.evaluate(few, ["mcc"], by="symbol", ci=0.9)

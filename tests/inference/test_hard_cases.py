@@ -20,6 +20,7 @@ from metricforge.inference.blocks import Scheme
         (partial(hard.rare_class, precision=0.04), 80, 0.09),
         (partial(hard.rare_class, precision=0.96), 80, 0.09),
         (hard.calls_in_bursts, 60, 0.09),
+        (partial(hard.many_scores, overlap=1, share=0.2), 30, 0.09),
         (hard.clustered_risk, 80, 0.15),
         (hard.steady_risk, 50, 0.12),
         (partial(hard.staircase, slope=0.1), 60, 0.10),
@@ -34,6 +35,19 @@ def test_answers_are_given_and_rarely_wrong(case, runs, limit):
     rates = hard.error_rates(case, runs).mean()
     assert rates["wrong"] <= limit
     assert rates["withheld"] <= 0.05
+
+
+def test_the_folds_give_an_auc_of_independent_rows_delongs_error():
+    is_buy, noise = np.arange(40_000) % 4 == 0, np.random.default_rng(0).normal(size=(8, 40_000))
+    ratios = []
+    for score in stats.norm.cdf(noise + is_buy):
+        frame = hard.classified(is_buy, is_buy, 40).assign(proba_buy=score, proba_none=1 - score)
+        low, high = ends(frame, "roc_auc[buy]")
+        sides = (score[is_buy], score[~is_buy])
+        shares = [np.sort(b).searchsorted(a) / len(b) for a, b in (sides, sides[::-1])]
+        error = np.sqrt(sum(own.var() / len(own) for own in shares))
+        ratios.append((high - low) / 2 / (stats.t.ppf(0.975, 24) * error))
+    assert np.mean(ratios) == approx(1, abs=0.12)
 
 
 def ends(frame, metric, **options):

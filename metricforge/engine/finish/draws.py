@@ -7,6 +7,8 @@ import numpy as np
 from metricforge.arrays import Array
 from metricforge.engine.groups import Segments
 
+CACHED_VALUES = 50_000
+
 
 @dataclass(frozen=True)
 class Draws:
@@ -55,17 +57,31 @@ class Resampled:
     draws: Draws
 
     def sum(self, values: Array) -> Array:
-        draws, rest = self.draws, values.shape[1:]
-        dates, block = draws.dates, draws.block
-        table = np.moveaxis(values.reshape(self.groups.size, dates, *rest), 1, 0).reshape(dates, -1)
+        dates, count, rest = self.draws.dates, len(self.draws), values.shape[1:]
+        if rest:  # a tally of many classes is nearly all zeros
+            cells = values.reshape(self.groups.size, dates, -1)
+            group, cell = cells.any(axis=1).nonzero()
+            totals = np.zeros((count, self.groups.size, cells.shape[2]))
+            totals[:, group, cell] = self._totals(cells[group, :, cell].T)
+            return totals.reshape(-1, *rest)
+        if values.min() == values.max():  # such as the rows of a date on a full grid
+            return np.full(self.groups.size * count, values[0] * float(dates))
+        return self._totals(values.reshape(-1, dates).T).ravel()
+
+    def _totals(self, table: Array) -> Array:
+        """From dates by columns to resamples by columns."""
+        dates, block, starts = self.draws.dates, self.draws.block, self.draws.starts
         # A block's total is a difference of running totals, so the work follows the blocks' number.
         running = np.zeros((dates + block + 1, table.shape[1]))
         np.cumsum(np.concatenate([table, table[:block]]), axis=0, out=running[1:])
         whole = running[block : block + dates] - running[:dates]
-        last, short = draws.starts[-1], dates - (len(draws.starts) - 1) * block
-        totals: Array = whole.take(draws.starts[:-1], axis=0).sum(axis=0)
-        totals += running.take(last + short, axis=0) - running.take(last, axis=0)
-        return totals.reshape(-1, *rest)
+        short = dates - (len(starts) - 1) * block
+        totals: Array = (running[short : short + dates] - running[:dates]).take(starts[-1], axis=0)
+        step = max(1, CACHED_VALUES // max(totals.size, 1))
+        for first in range(0, len(starts) - 1, step):
+            blocks = whole.take(starts[:-1][first : first + step], axis=0)
+            totals += blocks.sum(axis=0) if step > 1 else blocks[0]
+        return totals
 
     def repeat(self, per_group: Array) -> Array:
         return np.tile(per_group, len(self.draws))

@@ -18,6 +18,8 @@ from metricforge.errors import MetricForgeError
 from metricforge.threads import in_order
 
 MAX_TALLY_CELLS = 200_000_000
+# More than a few classes' worth for each row is nearly all zeros, and gets a lower limit.
+TALLY_CELLS_A_ROW, MAX_SPARSE_CELLS = 25, 20_000_000
 BLOCK_VALUES = 8_000_000  # so that a block of a thousand features still fits in memory
 
 Progress = Callable[[int], None]
@@ -72,12 +74,13 @@ def _check_tallies(data: Prepared) -> None:
     """A tally for each date is the one state that can outgrow the rows many times over."""
     job, panel = data.job, data.panel
     bins = sum(state.bins for state in job.plan.group_states)
+    most = min(MAX_TALLY_CELLS, max(MAX_SPARSE_CELLS, TALLY_CELLS_A_ROW * len(panel.table)))
     for key, units in job.grains.items():
         parts = min(len(panel.dates) * data.groupings[key].size, len(panel.table))
-        if "date" in units and parts * bins > MAX_TALLY_CELLS:
+        if "date" in units and parts * bins > most:
             raise MetricForgeError(
                 f"Keeping {bins:,} counts for each of {parts:,} dates and groups is over the limit "
-                f"of {MAX_TALLY_CELLS:,}. Use fewer classes, or leave out ci, baseline or rolling."
+                f"of {most:,}. Use fewer classes, or leave out ci, baseline or rolling."
             )
 
 

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from book_loop import assert_book, assert_positions, close, evaluate, ledger, market, residuals
 
+import metricforge as mf
+
 BOOK = {"position": "rank", "hold": 3, "cost": 0.0005}
 FILTERS = {
     "adv > 3e6": lambda f: f["adv"] > 3e6,
@@ -166,3 +168,26 @@ def test_a_neutral_rank_does_not_depend_on_row_order_or_block_size():
     expected = evaluate(market(), **options)["rank_ic"]
     close(evaluate(market(), block_rows=10, **options)["rank_ic"], expected)
     close(evaluate(market().sample(frac=1, random_state=0), **options)["rank_ic"], expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "asked", "as_groups"),
+    [
+        ("sector", 5, "sector", True),
+        ("GICS_L2", 5, "GICS_L2", True),
+        ("IndustryCode", 5.0, "IndustryCode", True),
+        ("bucket", 5, "group(bucket)", True),
+        ("bid", 5, "bid", False),
+        ("sector_beta", 5, "sector_beta", False),
+        ("industry", 0.3, "industry", False),
+    ],
+)
+def test_codes_of_sectors_are_groups_and_not_sizes(tmp_path, name, step, asked, as_groups):
+    frame = mf.datasets.make_predictions(symbols=12, dates=30).drop(columns="sector").reset_index()
+    frame[name] = np.arange(len(frame)) % 3 * step
+    means = frame.groupby(["date", name])["y_pred"].transform("mean")
+    by_hand = mf.evaluate(frame.assign(y_pred=frame["y_pred"] - means), ["ic"])["ic"]
+    frame.to_csv(tmp_path / "coded.csv", index=False)
+    for data in (frame, tmp_path / "coded.csv"):
+        found = mf.evaluate(data, ["ic"], neutralize=asked)["ic"]
+        assert (abs(found - by_hand) < 1e-9) == as_groups

@@ -26,6 +26,20 @@ def calls(dates, symbols, seed=0):
     return pd.DataFrame(columns | dict(zip(NAMES, chances.T.copy(), strict=True)), frame.index)
 
 
+def messy(dates, symbols, seed=0):
+    """Shuffled rows with text keys, a changing universe, gaps and tied predictions."""
+    frame, random = calls(dates, symbols, seed), np.random.default_rng(seed + 2)
+    frame = frame.rename(columns={"y_true": "label", "y_pred": "call"})
+    frame = frame.assign(**panel(dates, symbols, seed), adv=random.lognormal(size=len(frame)))
+    day, symbol = frame.index.codes
+    frame["y_pred"] = frame["y_pred"].round(3).mask(random.random(len(frame)) < 0.03)
+    frame["other"] = frame["y_true"] * 0.01 + random.normal(0, 0.004, len(frame))
+    frame["sector"] = np.array([f"sector {i}" for i in range(11)])[symbol % 11]
+    listed = random.integers(-dates // 2, dates // 2, symbols)[symbol]
+    frame = frame[(day >= listed) & (day < listed + dates)]
+    return frame.sample(frac=1, random_state=seed).reset_index()
+
+
 def to_polars(frame):
     """Loaded, contiguous, with categorical symbols, and flagged as sorted where it is."""
     index = frame.index

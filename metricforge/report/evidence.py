@@ -30,4 +30,5 @@ class Evidence:
     omissions: list[str]
     intervals: Grid | None = None
     leaders: dict[str, str] = field(default_factory=dict)  # by metric, where luck cannot explain it
+    position_rule: str = ""  # what it does, in its author's words
     findings: list[str] = field(default_factory=list)

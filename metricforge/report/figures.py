@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -14,20 +14,23 @@ from metricforge.drawing import HEIGHT, Exhibit, Spec, literal
 from metricforge.errors import MetricForgeError
 from metricforge.plugin.extensions import Extension
 from metricforge.plugin.registry import Registry, chosen
+from metricforge.report import years
 from metricforge.report.evidence import Evidence
-from metricforge.report.years import years
 from metricforge.results.tables import number
 
 MOST_TABLE_ROWS = 500
+MOST_NARROW_COLUMNS = 3
 
 
 @dataclass(frozen=True)
 class Drawn:
-    """A panel, and its content as the page needs it: Plotly's JSON, or a table's HTML."""
+    """A panel, and its content as the page needs it: Plotly's JSON, HTML or a heat map."""
 
     panel: Exhibit
     spec: Spec | None = None
     table: str = ""
+    is_wide: bool = False
+    by_year: years.YearMap | None = None
 
 
 @dataclass
@@ -49,7 +52,8 @@ class Gallery:
 def draw(evidence: Evidence, result: object, registry: Registry, whole: object) -> Gallery:
     """Charts get `result`, or the `whole` if they ask for every model. A fault spares the rest."""
     gallery = Gallery()
-    gallery.add("Years", [*map(_drawn, years(evidence))])
+    for each in years.year_maps(evidence):
+        gallery.add(years.SECTION, [replace(_drawn(each.exhibit()), is_wide=True, by_year=each)])
     for name, claims in registry.charts.items():
         try:
             chart, plugin = chosen(name, claims)
@@ -81,17 +85,31 @@ def _parts(chart: Extension, result: object) -> Iterator[Drawn | str]:
 def _drawn(panel: Exhibit) -> Drawn:
     content = panel.content
     if isinstance(content, pd.DataFrame | pd.Series):
-        table = pd.DataFrame(content).to_html(
-            border=0, escape=True, na_rep="n/a", float_format=number, max_rows=MOST_TABLE_ROWS
-        )
-        return Drawn(panel, table=table)
+        table = pd.DataFrame(content)
+        return Drawn(panel, table=_html(table), is_wide=table.shape[1] > MOST_NARROW_COLUMNS)
     if not isinstance(content, Figure) and not (isinstance(content, dict) and "data" in content):
         raise MetricForgeError(
             f"It gave a {type(content).__name__}. Return a Plotly figure, a pandas table or None."
         )
     spec = json.loads(to_json_plotly(content))
     spec.setdefault("layout", {}).setdefault("height", HEIGHT)
-    return Drawn(panel, spec)
+    return Drawn(panel, spec, is_wide=bool(panel.least_width))
+
+
+def _html(table: pd.DataFrame) -> str:
+    """With no merged cells, so that the page can split it between columns for print."""
+    is_numbered = table.index.name is None and table.index.equals(pd.RangeIndex(len(table)))
+    if table.index.nlevels == table.columns.nlevels == 1:  # one line of headings
+        table = table.rename_axis(index=None, columns=table.index.name)
+    return table.to_html(
+        border=0,
+        escape=True,
+        index=not is_numbered,
+        sparsify=False,
+        na_rep="n/a",
+        float_format=number,
+        max_rows=MOST_TABLE_ROWS,
+    )
 
 
 def figures(gallery: Gallery, several_models: bool) -> dict[str, Any]:

@@ -8,25 +8,6 @@ from metricforge.results.record import Record
 
 MOST_HEADLINES = 6
 MOST_MODELS = 6
-ROUNDING = 1e-9
-
-
-def merit(metric: MetricInfo, values: Array) -> Array:
-    """The values turned so that higher is better; all NaN where nothing is better."""
-    if metric.better is None:
-        return np.full(len(values), np.nan)
-    if isinstance(metric.better, str):
-        return values if metric.better == "higher" else -values
-    distance: Array = np.abs(values - metric.better)
-    return -distance
-
-
-def best(metric: MetricInfo, values: Array) -> Array:
-    """Which values beat another and are beaten by none."""
-    merits = merit(metric, values)
-    top = np.isclose(merits, np.fmax.reduce(merits), rtol=ROUNDING, atol=0)
-    marks: Array = top & (~top & ~np.isnan(merits)).any()
-    return marks
 
 
 def overall(record: Record, metric: MetricInfo, models: list[str]) -> Array:
@@ -52,15 +33,22 @@ def headlines(record: Record) -> list[MetricInfo]:
     return [defined[name] for name in dict.fromkeys(wanted) if name in defined][:MOST_HEADLINES]
 
 
+def best_first(record: Record, leads: list[MetricInfo]) -> tuple[list[str], MetricInfo | None]:
+    """The models by the first of `leads` that has a better direction, and that metric."""
+    lead = next((metric for metric in leads if metric.better is not None), None)
+    if lead is None:
+        return record.models, None
+    order = np.argsort(lead.loss(overall(record, lead, record.models)), kind="stable")
+    return [record.models[place] for place in order], lead
+
+
 def leading_models(record: Record, leads: list[MetricInfo]) -> tuple[list[str], list[str]]:
     """As many models as a chart can keep apart, and a note if some are left out."""
     models, baseline = record.models, record.options.get("baseline")
     if len(models) <= MOST_MODELS:
         return models, []
-    ranked, how = models, "the first ones"
-    if lead := next((metric for metric in leads if metric.better is not None), None):
-        order = np.argsort(-merit(lead, overall(record, lead, models)), kind="stable")
-        ranked, how = [models[place] for place in order], f"the best by {lead.name}"
+    ranked, lead = best_first(record, leads)
+    how = f"the best by {lead.name}" if lead else "the first ones"
     kept = [baseline] if baseline in models else []
     shown = [model for model in ranked if model not in kept][: MOST_MODELS - len(kept)] + kept
     note = (

@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from metricforge.cards.settings import UNIT_RULE
 from metricforge.engine.finish.track import TrackSummary
 from metricforge.engine.job import OVERALL, View
 from metricforge.errors import MetricForgeError
 from metricforge.inference.blocks import USUAL_LEVEL, Scheme, scheme_for
+from metricforge.plan.plan import first_paragraph
+from metricforge.plugin.registry import chosen
 from metricforge.report import focus
 from metricforge.report.evidence import Evidence, Grid
 from metricforge.results.record import Record
@@ -37,6 +40,7 @@ def gather(record: Record, study: Study | None, given: Given | None, needs: list
     if study is None or given is None:
         omissions.append("This result was saved without its data, so only its own views are shown.")
         return evidence
+    evidence.position_rule = _position_rule(study)
     study = replace(study, models=[study.model(name) for name in models])
     own = [metric.name for metric in record.metrics]
     with np.errstate(all="ignore"):
@@ -50,6 +54,13 @@ def gather(record: Record, study: Study | None, given: Given | None, needs: list
         _add_symbols(evidence, scans)
         _add_luck(evidence, scans, scheme_for(study.settings, scans, level or USUAL_LEVEL))
     return evidence
+
+
+def _position_rule(study: Study) -> str:
+    name = study.settings.position or UNIT_RULE
+    with suppress(KeyError, MetricForgeError):  # a formula or a column speaks for itself
+        return first_paragraph(chosen(name, study.registry.positions[name])[0].description)
+    return ""
 
 
 def _grid(

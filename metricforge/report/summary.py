@@ -1,10 +1,10 @@
-"""The top of the page: gates, headlines, the scorecard and the comparison with a baseline."""
+"""The top of the page: headlines, the scorecard and the comparison with a baseline."""
 
 from dataclasses import dataclass
 
 from metricforge.plan.plan import MetricInfo
 from metricforge.report.evidence import Evidence, Grid
-from metricforge.report.focus import best, overall
+from metricforge.report.focus import overall
 from metricforge.results import tables
 from metricforge.results.record import Record
 
@@ -37,11 +37,6 @@ class Gap:
     reading: str
 
 
-def gates(record: Record) -> list[list[str]]:
-    """Verdict, model, rule and finding; failures first."""
-    return tables.gates_table(record).rows
-
-
 def headlines(evidence: Evidence) -> list[Row]:
     return [_row(evidence, metric, evidence.intervals) for metric in evidence.headlines]
 
@@ -59,7 +54,6 @@ def scorecard(evidence: Evidence) -> list[Row]:
 def _row(evidence: Evidence, metric: MetricInfo, intervals: Grid | None) -> Row:
     record = evidence.record
     values = overall(record, metric, record.models)
-    marks = best(metric, values)
     has_row = intervals is not None and intervals.row(metric.name) is not None
     grid = intervals if intervals is not None and has_row else evidence.overall
     row, cells = grid.row(metric.name), []
@@ -68,7 +62,8 @@ def _row(evidence: Evidence, metric: MetricInfo, intervals: Grid | None) -> Row:
         if scores.low is not None and scores.high is not None:
             ends = tables.interval(float(scores.low[row, 0]), float(scores.high[row, 0]), metric)
         note = scores.texts[int(scores.notes[row, 0])]
-        cells.append(Cell(model, tables.number(values[place], metric), ends, note, marks[place]))
+        leads = evidence.leaders.get(metric.name) == model
+        cells.append(Cell(model, tables.number(values[place], metric), ends, note, leads))
     return Row(metric, cells)
 
 

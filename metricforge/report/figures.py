@@ -19,7 +19,7 @@ from metricforge.report.evidence import Evidence
 from metricforge.results.tables import number
 
 MOST_TABLE_ROWS = 500
-MOST_NARROW_COLUMNS = 3
+MOST_NARROW_COLUMNS = 4
 
 
 @dataclass(frozen=True)
@@ -93,14 +93,15 @@ def _drawn(panel: Exhibit) -> Drawn:
         )
     spec = json.loads(to_json_plotly(content))
     spec.setdefault("layout", {}).setdefault("height", HEIGHT)
-    return Drawn(panel, spec, is_wide=bool(panel.least_width))
+    return Drawn(panel, spec)
 
 
 def _html(table: pd.DataFrame) -> str:
     """With no merged cells, so that the page can split it between columns for print."""
     is_numbered = table.index.name is None and table.index.equals(pd.RangeIndex(len(table)))
     if table.index.nlevels == table.columns.nlevels == 1:  # one line of headings
-        table = table.rename_axis(index=None, columns=table.index.name)
+        corner = table.index.name or table.columns.name
+        table = table.rename_axis(None).set_axis(table.columns.rename(corner), axis="columns")
     return table.to_html(
         border=0,
         escape=True,

@@ -59,7 +59,8 @@ def gather(record: Record, study: Study | None, given: Given | None, needs: list
 def _position_rule(study: Study) -> str:
     name = study.settings.position or UNIT_RULE
     with suppress(KeyError, MetricForgeError):  # a formula or a column speaks for itself
-        return first_paragraph(chosen(name, study.registry.positions[name])[0].description)
+        rule = chosen(name, study.registry.positions[name])[0]
+        return first_paragraph(rule.description).replace("`", "")
     return ""
 
 

@@ -21,6 +21,7 @@ SCRIPTS = ("names.js", "sheet.js", "theme.js", "plots.js", "print.js", "report.j
 
 def render(evidence: Evidence, gallery: Gallery) -> str:
     record, charts, breakdowns = evidence.record, gallery.sections, sheets.breakdowns(evidence)
+    omissions = [*gallery.faults, *evidence.omissions, *sheets.empty(record), *gallery.remarks]
     trimmed = len(evidence.models) < len(record.models)
     has_plots = any(each.spec and not each.by_year for drawn in charts.values() for each in drawn)
     return _template().render(
@@ -33,7 +34,7 @@ def render(evidence: Evidence, gallery: Gallery) -> str:
         gates=gates.banner(record),
         headlines=summary.headlines(evidence),
         notes=tables.remarks(record),
-        omissions=list(dict.fromkeys([*gallery.faults, *evidence.omissions, *gallery.remarks])),
+        omissions=list(dict.fromkeys(omissions)),
         scorecard=summary.scorecard(evidence),
         footnotes=tables.footnotes(record.metrics, list(evidence.overall.by_model.values())),
         all_models=sheets.all_models(evidence) if trimmed else None,
@@ -69,6 +70,7 @@ def _template() -> "Template":
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters |= {
         "label": tables.title_of,
+        "gist": summary.gist,
         "direction": summary.direction,
         "plain": terms.plain,
     }

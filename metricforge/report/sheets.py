@@ -14,7 +14,7 @@ from metricforge.report import years
 from metricforge.report.evidence import Evidence, Grid
 from metricforge.report.focus import best_first
 from metricforge.results import tables
-from metricforge.results.record import ViewValues
+from metricforge.results.record import Record, ViewValues
 
 # A cell takes about 15 bytes, or 35 with an interval.
 SYMBOL_CELLS = 220_000
@@ -70,6 +70,13 @@ def breakdowns(evidence: Evidence) -> dict[str, list[Sheet]]:
         if sheets := list(_sheets(name, grid, cells, evidence)):
             found[TITLES.get(name, f"By {name}")] = sheets
     return found
+
+
+def empty(record: Record) -> Iterator[str]:
+    """A line for each view that was asked for, and in which no metric has a value."""
+    for view, by_model in record.views.items():
+        if view != "all" and all(np.isnan(s.values).all() for s in by_model.values()):
+            yield f"There is no table by {KEYS.get(view, view)}, since no metric has a value in it."
 
 
 def _has_intervals(grid: Grid) -> bool:

@@ -6,7 +6,6 @@ from metricforge.plan.plan import MetricInfo
 from metricforge.report.evidence import Evidence, Grid
 from metricforge.report.focus import overall
 from metricforge.results import tables
-from metricforge.results.record import Record
 
 
 @dataclass(frozen=True)
@@ -82,6 +81,11 @@ def comparison(evidence: Evidence) -> dict[str, list[Gap]]:
                 side = "better" if side == metric.better else "worse"
             gaps.setdefault(model, []).append(Gap(metric, difference, ends, p, side))
     return gaps
+
+
+def gist(metric: MetricInfo) -> str:
+    """Without a docstring's marks around names."""
+    return metric.summary.replace("`", "")
 
 
 def direction(metric: MetricInfo) -> str:

@@ -24,11 +24,8 @@ def terms(evidence: Evidence) -> dict[str, str]:
     record = evidence.record
     options = record.options
     others = {key: v for key, v in record.card.get("options", {}).items() if key != "cost"}
-    has_returns = "returns" in options or "position" in options
-    trades = has_returns or any(m.outcome in ("return", "price") for m in record.meanings.values())
     found = {
-        "Position": _position(evidence) * trades,
-        "Cost": _cost(record) * trades,
+        **({"Position": _position(evidence), "Cost": _cost(record)} if _trades(record) else {}),
         "Horizon": _horizon(record),
         "Filter": options.get("where", "none"),
         **{label: plain(options[key]) for key, label in AS_GIVEN.items() if key in options},
@@ -49,6 +46,15 @@ def length(span: float | str | None) -> str:
     if span is None or isinstance(span, str):
         return span or "unknown"
     return f"{span:.3g} dates" if span % 1 else counted(int(span), "date")
+
+
+def _trades(record: Record) -> bool:
+    """Classes alone earn nothing, and nor does a card that only ranks the symbols."""
+    if "position" in record.options or "cost" in record.card.get("options", {}):
+        return True
+    kinds = {meaning.outcome for meaning in record.meanings.values()}
+    has_returns = "returns" in record.options or bool(kinds & {"return", "price"})
+    return has_returns and not all(metric.compares_symbols for metric in record.metrics)
 
 
 def _position(evidence: Evidence) -> str:
@@ -84,8 +90,9 @@ def _cost(record: Record) -> str:
 
 
 def _horizon(record: Record) -> str:
-    first, *others = record.options.get("horizon") or [record.meanings[record.models[0]].horizon]
-    return length(first) + f"; by outcome, also {', '.join(map(length, others))}" * bool(others)
+    spans = record.options.get("horizon") or [record.meanings[record.models[0]].horizon]
+    first, *others = dict.fromkeys(map(length, spans))
+    return first + f"; by outcome, also {', '.join(others)}" * bool(others)
 
 
 def _baseline(record: Record) -> str:

@@ -1,7 +1,8 @@
 async function unpackPlotly() {
   const packed = document.getElementById("plotly");
   if (!packed) return;
-  const bytes = Uint8Array.from(atob(packed.textContent), (letter) => letter.charCodeAt(0));
+  const letters = atob(packed.textContent);
+  const bytes = new Uint8Array(letters.length).map((_, place) => letters.charCodeAt(place));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   const textContent = await new Response(stream).text();
   packed.replaceWith(Object.assign(document.createElement("script"), { textContent }));

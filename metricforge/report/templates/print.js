@@ -39,11 +39,13 @@ function layOutForPrint(sheets) {
 
 // Copies of a table that each fit the page. Each has the rows' names, and some of the columns.
 function piecesOf(table) {
-  const [SHORT, room] = [30, table.parentElement.clientWidth + 1];
+  const SHORT = 30; // rows that are kept on one page
+  const SMALLEST = 0.78; // a table that fits at this scale is shrunk, and not split
+  const room = table.parentElement.clientWidth + 1;
   const cells = [...table.rows[table.rows.length - 1].cells];
   const labels = Math.max(1, cells.filter((cell) => cell.matches("th")).length);
   const widthOf = (some) => some.reduce((sum, cell) => sum + cell.getBoundingClientRect().width, 0);
-  const free = room - widthOf(cells.slice(0, labels));
+  const free = (table.offsetWidth * SMALLEST <= room ? Infinity : room) - widthOf(cells.slice(0, labels));
   const runs = [[]];
   for (const cell of cells.slice(labels)) {
     if (runs.at(-1).length && widthOf([...runs.at(-1), cell]) > free) runs.push([]);

@@ -98,14 +98,12 @@ def _drawn(panel: Exhibit) -> Drawn:
 
 def _html(table: pd.DataFrame) -> str:
     """With no merged cells, so that the page can split it between columns for print."""
-    is_numbered = table.index.name is None and table.index.equals(pd.RangeIndex(len(table)))
     if table.index.nlevels == table.columns.nlevels == 1:  # one line of headings
         corner = table.index.name or table.columns.name
         table = table.rename_axis(None).set_axis(table.columns.rename(corner), axis="columns")
     return table.to_html(
         border=0,
         escape=True,
-        index=not is_numbered,
         sparsify=False,
         na_rep="n/a",
         float_format=number,

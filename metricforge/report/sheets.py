@@ -59,7 +59,7 @@ def all_models(evidence: Evidence) -> Sheet:
 
 
 def breakdowns(evidence: Evidence) -> dict[str, list[Sheet]]:
-    """Each view by its heading, symbols first. Unless years were asked for, their heat map does."""
+    """Each view by its heading, symbols first. Years have a table only if they were asked for."""
     views = dict(sorted(evidence.views.items(), key=lambda item: item[0] != "symbol"))
     if "year" not in evidence.record.views:
         views.pop("year", None)

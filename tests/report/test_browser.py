@@ -180,7 +180,11 @@ def test_a_table_sorts_by_true_values_searches_and_says_what_print_leaves_out(sh
         first = texts(page, names)
         sheet.get_by_label("Next page").click()
         assert first + texts(page, names) == [*edges.sort_values(ascending=ascending).index[:40]]
-    text = " ".join(printed(page))
+    sheets = printed(page)
+    assert all(
+        "symbol rows scored edge" in own for own in sheets if len(re.findall("S00", own)) > 9
+    )
+    text = " ".join(sheets)
     assert "Printed: the first 300 rows, of 310." in text
     assert len(set(re.findall(r"S\d{5}", text.split("By symbol")[1]))) == 300
     sheet.get_by_role("searchbox").fill(" s00017 ")

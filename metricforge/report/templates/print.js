@@ -57,6 +57,8 @@ function piecesOf(table) {
     for (const row of piece.rows) {
       [...row.cells].forEach((cell, column) => column < labels || kept.has(column) || cell.remove());
     }
+    // Chromium leaves a button blank where it repeats a table's head.
+    for (const button of piece.querySelectorAll("button")) button.replaceWith(...button.childNodes);
     if (runs.length > 1) piece.style.width = "auto";
     piece.style.zoom = Math.min(1, room / widthOf([...cells.slice(0, labels), ...run]));
     piece.classList.toggle("short", piece.rows.length <= SHORT);

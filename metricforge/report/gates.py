@@ -1,6 +1,5 @@
 """The gates' banner: each rule in words, and its numbers in the reader's units."""
 
-import re
 from dataclasses import dataclass
 
 from metricforge.cards.format import BASELINE
@@ -9,11 +8,9 @@ from metricforge.plan.plan import MetricInfo
 from metricforge.report.terms import length
 from metricforge.results.gates import Verdict, metric_place, standing
 from metricforge.results.record import Record
-from metricforge.results.tables import interval, number, title_of
+from metricforge.results.tables import gate_found, gate_limit, title_of
 
 STANDINGS = ("fail", "warn", "pass")
-# How a gate with `since` stores its value and its ends.
-WATCHED = re.compile(r"(-?\d\S*) \[(\S+), (\S+)\] (after .*)")
 
 
 @dataclass(frozen=True)
@@ -54,12 +51,12 @@ def _line(gate: Verdict, record: Record) -> GateLine:
     if gate["on"] != "value":
         subject = f"the {gate['on']} end of {subject}"
     rule = ", ".join([f"{subject} must be {_range(gate, metric)}", *_scope(gate)])
-    return GateLine(standing(gate).lower(), gate["model"], rule, _found(gate, metric))
+    return GateLine(standing(gate).lower(), gate["model"], rule, gate_found(gate, metric))
 
 
 def _range(gate: Verdict, metric: MetricInfo) -> str:
     return " and ".join(
-        f"{words} {number(gate[key], metric) if metric.shown_in else format(gate[key], 'g')}"
+        f"{words} {gate_limit(gate[key], metric)}"
         for key, words in (("min", "at least"), ("max", "at most"))
         if gate[key] is not None
     )
@@ -75,10 +72,3 @@ def _scope(gate: Verdict) -> list[str]:
         "where": f"where {gate['where']}",
     }
     return [phrase for key, phrase in phrases.items() if gate[key] is not None]
-
-
-def _found(gate: Verdict, metric: MetricInfo) -> str:
-    if watched := WATCHED.fullmatch(gate["detail"]):
-        value, low, high = (float(text.replace(",", "")) for text in watched.groups()[:3])
-        return f"{number(value, metric)} {interval(low, high, metric)} {watched[4]}"
-    return str(gate["detail"] or number(gate["value"], metric))

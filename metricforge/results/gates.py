@@ -1,6 +1,7 @@
 """A gate's verdict on some values, and its words. An undefined value fails."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -63,11 +64,11 @@ def standing(gate: Verdict) -> str:
     return "pass" if gate["passed"] else "WARN" if gate["severity"] == "warn" else "FAIL"
 
 
-def rule(gate: Verdict) -> str:
+def rule(gate: Verdict, shown: Callable[[float], str] = "{:g}".format) -> str:
     subject = gate["metric"] + (f" less {gate['against']}" if gate["against"] else "")
     subject += "" if gate["on"] == "value" else f" ({gate['on']} end)"
     signs = {"min": ">=", "max": "<="}
-    bounds = [f"{sign} {gate[key]:g}" for key, sign in signs.items() if gate[key] is not None]
+    bounds = [f"{sign} {shown(gate[key])}" for key, sign in signs.items() if gate[key] is not None]
     scope = [f"{key} {gate[key]}" for key in ("by", *SCOPE[:3]) if gate[key] is not None]
     return ", ".join([f"{subject} {' and '.join(bounds)}", *scope])
 

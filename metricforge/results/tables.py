@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -190,12 +191,21 @@ def comparison_table(record: Record) -> TextTable:
     return TextTable(f"Against {record.comparison[0]['baseline']}", header, rows, labels=2)
 
 
+def gate_limit(limit: float, metric: MetricInfo) -> str:
+    return number(limit, metric) if metric.shown_in and limit else f"{limit:g}"
+
+
+def gate_found(gate: gates.Verdict, metric: MetricInfo) -> str:
+    return str(gate["detail"] or number(gate["value"], metric))
+
+
 def gates_table(record: Record) -> TextTable:
     """Failures first, and then warnings."""
-    rows = [
-        [gates.standing(g), g["model"], gates.rule(g), g["detail"] or number(g["value"])]
-        for g in record.gates
-    ]
+    rows = []
+    for gate in record.gates:
+        metric = record.metrics[gates.metric_place(record.metrics, gate["metric"])]
+        rule = gates.rule(gate, partial(gate_limit, metric=metric))
+        rows.append([gates.standing(gate), gate["model"], rule, gate_found(gate, metric)])
     rows.sort(key=lambda row: row[0])
     return TextTable(gates.outcome(record.gates), ["verdict", "model", "gate", "found"], rows, 4)
 

@@ -61,11 +61,12 @@ class Scored:
         return ViewValues.of_one(gap["difference"], gap["low"], gap["high"], why)
 
 
-def judged(whole: Scored, given: Given) -> Records:
+def judged(whole: Scored, given: Given, metrics: list[MetricInfo]) -> Records:
     study, by_gate = whole.study, []
     for gate in study.card.card.gates:
         own = _narrowed(study, given, gate) if gate.narrows else study
-        by_gate.append(_watch(own, gate) if gate.since is not None else _test(whole, own, gate))
+        metric = metrics[gates.metric_place(metrics, gate.metric)]
+        by_gate.append(_test(whole, own, gate) if gate.since is None else _watch(own, gate, metric))
     return [verdict for of_one_model in zip(*by_gate, strict=True) for verdict in of_one_model]
 
 
@@ -115,14 +116,16 @@ def _test(whole: Scored, study: Study, gate: Gate) -> Records:
     return [*map(verdict, models)]
 
 
-def _watch(study: Study, gate: Gate) -> Records:
+def _watch(study: Study, gate: Gate, metric: MetricInfo) -> Records:
     models, rival = _gated(study), study.settings.baseline if gate.against == BASELINE else None
     level = 1 - (1 - (study.settings.ci or USUAL_LEVEL)) / len(models)  # Bonferroni
     found = watched(study, level, None if rival is None else study.model(rival))
-    return [_verdict_so_far(study, gate, model, found[model]) for model in models]
+    return [_verdict_so_far(study, gate, model, found[model], metric) for model in models]
 
 
-def _verdict_so_far(study: Study, gate: Gate, model: Model, seen: Watched) -> gates.Verdict:
+def _verdict_so_far(
+    study: Study, gate: Gate, model: Model, seen: Watched, metric: MetricInfo
+) -> gates.Verdict:
     """Until the ends leave out the gate's range, the model has the benefit of the doubt."""
     value, low, high = (np.append(np.nan, own)[-1] for own in (seen.values, seen.low, seen.high))
     values = ViewValues.of_one(value, low, high, "")
@@ -142,7 +145,8 @@ def _verdict_so_far(study: Study, gate: Gate, model: Model, seen: Watched) -> ga
             f"too early to tell, after {len(seen.dates):,} scored dates",
         )
     else:
-        detail = f"{number(value)} {interval(low, high)} after {len(seen.dates):,} dates"
+        detail = f"{number(value, metric)} {interval(low, high, metric)}"
+        detail += f" after {len(seen.dates):,} dates"
     tested = {"value": value, "low": low, "high": high}[gate.on]
     passes = high >= least and low <= most if gate.on == "value" else least <= tested <= most
     return gates.verdict(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metricforge.arrays import Array
+from metricforge.arrays import Array, run_bounds
 from metricforge.cards.loading import Scorecard
 from metricforge.study.study import Study
 
@@ -38,7 +38,8 @@ def _aligned(keys: list[Array], values: list[Array]) -> Array:
         return np.stack(values).astype(np.float64, copy=False)
     every = np.empty(0, complex)
     for own in {id(own): own for own in keys}.values():
-        every = np.union1d(every, own)
+        every = np.sort(np.append(every, own), kind="stable")  # `np.unique` hashes these slowly
+        every = every[run_bounds(every)[:-1]]
     table = np.full((len(values), len(every)), np.nan)
     for row, own, signals in zip(table, keys, values, strict=True):
         row[every.searchsorted(own)] = signals

@@ -50,11 +50,12 @@ def score(study: Study, given: Given, scans: Scans | None = None) -> Record:
         notes += caveats
     if "decay" not in views and any(gate.view == ["decay"] for gate in study.card.card.gates):
         raise MetricForgeError('A gate has by = "decay", so it needs several outcomes or horizons.')
-    gates = judged(Scored(study, scans, views, scheme, comparison), given)
+    metrics = as_shown(plan, scans)
+    gates = judged(Scored(study, scans, views, scheme, comparison), given, metrics)
     used = {node.plugin for node in of_kind(Call, [*plan.nodes, *plan.stage_nodes])}
     plugins = {p.name: p.version for p in study.registry.plugins if p.name in used}
     return Record(
-        as_shown(plan, scans),
+        metrics,
         views,
         counts,
         {model.name: _settled(model.meaning) for model in scans},

@@ -68,7 +68,8 @@ def leaderboard(
         gaps = [_less(study, own[model].job.plan, model, rival, scheme) for model in models]
         tested = _estimates(gaps, values.unseen)
     p_values = tested.p_values(0 if rival else metric.chance or 0)
-    reach, bounds = values.reach(scheme.level), metric.bounds or (-np.inf, np.inf)
+    bounds = metric.bounds or (-np.inf, np.inf)
+    reach = values.reach(scheme.level) * (trials > 1)  # a lone model keeps its own interval
     # A share or a risk may reach further on its own than its resamples' spread says.
     low, high = np.stack([ends(s, scans[0].job.plan, scheme.level)[:, 0, 0] for s in spreads]).T
     columns = {

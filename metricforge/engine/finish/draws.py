@@ -60,7 +60,7 @@ class Resampled:
         dates, count, rest = self.draws.dates, len(self.draws), values.shape[1:]
         if rest:  # a tally of many classes is nearly all zeros
             cells = values.reshape(self.groups.size, dates, -1)
-            group, cell = cells.any(axis=1).nonzero()
+            group, cell = np.nonzero(cells.any(axis=1))
             totals = np.zeros((count, self.groups.size, cells.shape[2]))
             totals[:, group, cell] = self._totals(cells[group, :, cell].T)
             return totals.reshape(-1, *rest)

@@ -12,7 +12,7 @@ from metricforge import Array
 from metricforge_metrics.analyses.curves import classes_of, thresholds
 
 FEWEST_CALLS = 30  # to maximise on, unless the caller says otherwise
-TRIED_AT_ONCE = 48
+TRIED_FIRST, TRIED_NEARBY = 48, 12
 
 
 @mf.analysis
@@ -77,13 +77,15 @@ def _loss_at(
 
 def _best(candidates: Array, loss: Callable[[float], float]) -> float:
     """Tries some across the range, then some around the best, and so on down to neighbours."""
+    # Few calls move a metric most, so the highest thresholds are tried more densely.
+    places = np.linspace(0, 1, TRIED_FIRST) ** 2
     while True:
         count = len(candidates)
-        # Few calls move a metric most, so the highest thresholds are tried more densely.
-        spread = np.linspace(0, 1, TRIED_AT_ONCE) ** 2 * (count - 1)
-        tried = np.arange(count) if count <= 4 * TRIED_AT_ONCE else np.unique(spread.astype(int))
+        some = np.unique((places * (count - 1)).astype(int))
+        tried = np.arange(count) if count <= 4 * len(places) else some
         losses = np.array([loss(threshold) for threshold in candidates[tried].tolist()])
         best = int(losses.argmin())
         if len(tried) == count or np.isinf(losses[best]):
             return float(candidates[tried[best]]) if np.isfinite(losses[best]) else np.nan
         candidates = candidates[tried[max(best - 1, 0)] : tried[min(best + 1, len(tried) - 1)] + 1]
+        places = np.linspace(0, 1, TRIED_NEARBY)

@@ -39,7 +39,7 @@ def scope(result: mf.Result) -> str:
         first, last = drawing.date_names(dates[[0, -1]])
         text += f", from {first} to {last}" if first != last else f", on {first}"
     if subject and subject.tried > 1:
-        text += f". It leads {subject.tried:,} models by its {subject.yardstick.noun}"
+        text += f". It is the strongest of {subject.tried:,} models by {subject.yardstick.noun}"
     return f"{text}."
 
 
@@ -55,7 +55,7 @@ def luck(result: mf.Result) -> str | None:
     text += f" ({subject.shown(row.low)} to {subject.shown(row.high)})"
     allowing = f", allowing for the {subject.tried:,} models tried" * (subject.tried > 1)
     if subject.is_real:
-        others = f" So {'does' if subject.others == 1 else 'do'} {subject.others:,} more."
+        others = f" That also holds for {_counted(subject.others, 'other model')}."
         return f"{text} stands out from luck{allowing}." + others * bool(subject.others)
     if row.p_adjusted < RISK:
         return f"{text} is reliably below 0{allowing}: it points the wrong way."

@@ -38,13 +38,14 @@ def computed(
     """For each model, the overall value of each name or formula, whatever its shape."""
     if looks := not arguments and seen(study, wanted):
         scans = [own.scan for own in looks]
-        titles = {looks[0].titles[each][0]: each for each in wanted if is_formula(each, study)}
+        texts = [each for each in wanted if is_formula(each, study)]
+        formulas = [{own.titles[text][0]: text for text in texts} for own in looks]
     else:
         again, listed = study_of(study, given, wanted, arguments)
         scans = again.scan(again.plan(any_shape=True))
-        titles = {title: each for each, title in listed.items() if is_formula(each, study)}
+        formulas = [{listed[each]: each for each in listed if is_formula(each, study)}] * len(scans)
     found: dict[str, dict[str, Any]] = {}
-    for scanned in scans:
+    for scanned, titles in zip(scans, formulas, strict=True):
         plan = scanned.job.plan
         batch, values = scanned.overall(), found.setdefault(scanned.track.name, {})
         for metric, node in zip(plan.metrics, plan.outputs, strict=True):

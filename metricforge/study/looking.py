@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from metricforge.cards.format import Formula
+from metricforge.data.readings import ClassNumber, Number
 from metricforge.engine.finish.track import TrackSummary
 from metricforge.engine.job import OVERALL, View
 from metricforge.plan.plan import Plan
@@ -14,6 +16,7 @@ from metricforge.study.models import Model
 from metricforge.study.opening import Given
 from metricforge.study.setup import NAME, study_again
 from metricforge.study.study import Look, Study, by_rows
+from metricforge.study.viewing import scan_outcomes
 
 SYMBOLS = "symbol"
 
@@ -55,9 +58,10 @@ def look(
     redefined = {*card.formulas, *(e.title for e in card.metrics if e.name or e.options)}
     needs = [n for n in needs if not (found := definition_of(n)) or found.name not in redefined]
     wanted = [*dict.fromkeys([*own, *needs])]
-    if not wanted or seen(study, wanted):
+    unseen = [model for model in study.models if not _has_all(study.looks.get(model), wanted)]
+    if not wanted or not unseen:
         return
-    again, titles = study_of(study, given, wanted, {})
+    again, titles = study_of(replace(study, models=unseen), given, wanted, {})
     plan = again.plan(resampled=True, any_shape=True)
     names = {each: names_in(plan, title) for each, title in titles.items()}
     # By symbol, a need is met only if it costs no more than a few sums.
@@ -68,31 +72,63 @@ def look(
     by_symbol = tuple(
         m.name for m in plan.metrics if m.name in {*listed, *cheap} and not m.compares_symbols
     )
-    originals = dict(zip(again.models, study.models, strict=True))
+    originals = dict(zip(again.models, unseen, strict=True))
+    groups = [own, *([each] for each in needs if each not in own)]
     for rows, models in by_rows(again.models).items():
         symbol = rows.columns.symbol
         views = (
             [View(SYMBOLS, (symbol,), (symbol,), only=by_symbol)] if symbol and by_symbol else []
         )
-        for model, scan in zip(models, again.scan(plan, models, views), strict=True):
-            study.looks[originals[model]] = Look(scan, names)
+        for model, scans in scan_outcomes(replace(again, models=models), plan, views).items():
+            whole = Look(scans, names)
+            study.looks[originals[model]] = (
+                _as_if_alone(again, model, whole, groups) if rows.columns.labelled else whole
+            )
 
 
 def _is_of_sums(plan: Plan) -> bool:
     return not (plan.keeps_dates or plan.whole_rows)
 
 
+def _as_if_alone(study: Study, model: Model, own: Look, groups: list[Sequence[Any]]) -> Look:
+    """Only the groups that were scored on the rows that they would have had alone.
+
+    A classifier's rows depend on whether labels or returns are read, and calls or scores.
+    """
+    scan, columns, classes = own.scan, model.rows.columns, study.classes
+    live = scan.live.sum()
+
+    @cache
+    def is_filled_alike() -> bool:
+        if not (classes and columns.returns):
+            return True
+        labels = (ClassNumber(column, classes.keys) for column in columns.y_true)
+        return all(model.rows.survey.filled_alike(c, Number(columns.returns)) for c in labels)
+
+    def has_its_rows(group: Sequence[Any]) -> bool:
+        alone = study.track(_narrowed(own, group).scan.job.plan, model)
+        return (alone.prediction == scan.track.prediction or scan.scored.sum() == live) and (
+            alone.required == scan.track.required or is_filled_alike()
+        )
+
+    kept = [each for group in groups if group and has_its_rows(group) for each in group]
+    return replace(own, titles={each: own.titles[each] for each in kept})
+
+
+def _has_all(own: Look | None, wanted: Sequence[Any]) -> bool:
+    return own is not None and all(map(own.titles.get, wanted))
+
+
 def seen(study: Study, wanted: Sequence[Any]) -> list[Look] | None:
     """Each model's look with only these left to finish, if all have them."""
-    looks = [study.looks.get(model) for model in study.models]
-    if not all(own and all(map(own.titles.get, wanted)) for own in looks):
+    if not all(_has_all(study.looks.get(model), wanted) for model in study.models):
         return None
-    return [_narrowed(own, wanted) for own in looks if own]
+    return [_narrowed(study.looks[model], wanted) for model in study.models]
 
 
 def _narrowed(own: Look, wanted: Sequence[Any]) -> Look:
     plan = own.scan.job.plan.only(*dict.fromkeys(n for each in wanted for n in own.titles[each]))
-    return Look(replace(own.scan, job=replace(own.scan.job, plan=plan)), own.titles)
+    return Look([replace(s, job=replace(s.job, plan=plan)) for s in own.outcomes], own.titles)
 
 
 def scans_seen(
@@ -100,7 +136,7 @@ def scans_seen(
 ) -> dict[Model, list[TrackSummary]] | None:
     """The scans for `again`, if it only asks for other views of what was looked at."""
     looks = arguments.keys() <= {"by", "rolling", "ci"} and seen(study, wanted)
-    if not looks or len(again.models[0].meaning.outcomes) > 1 or again.plan().whole_rows:
+    if not looks or again.plan().whole_rows:
         return None
     scans = {}
     for model, own in zip(again.models, looks, strict=True):
@@ -114,5 +150,5 @@ def scans_seen(
         is_met = not again.settings.ci and names <= set(last.only or ())
         if not all(is_met and view.keys == last.columns for view in views if view.columns):
             return None
-        scans[model] = [replace(own.scan, job=replace(job, views=views))]
+        scans[model] = [replace(scan, job=replace(scan.job, views=views)) for scan in own.outcomes]
     return scans

@@ -34,8 +34,13 @@ class Machine:
 class Look:
     """A scan of several things at once. `titles` has each one's names in the scan's plan."""
 
-    scan: TrackSummary
+    outcomes: Sequence[TrackSummary]
     titles: Mapping[Any, list[str]]
+
+    @property
+    def scan(self) -> TrackSummary:
+        """Against the first outcome."""
+        return self.outcomes[0]
 
 
 @dataclass(frozen=True, eq=False)

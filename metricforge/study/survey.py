@@ -127,6 +127,11 @@ class Survey:
             all(piece.is_whole for piece in pieces),
         )
 
+    def filled_alike(self, one: Values, other: Values) -> bool:
+        """Whether two columns have values on the same rows."""
+        question = partial(_filled_alike, columns=(one, other))
+        return all(self._ask(question, one.column, other.column))
+
     def weekends(self, column: Values) -> dict[str, int]:
         """The `weekend_bits` of the days on which each symbol has a value."""
         found: dict[str, int] = {}
@@ -139,6 +144,10 @@ def _up_to(panel: Panel, until: Any) -> Panel:
     return (
         panel if until is None else panel.between(0, int(panel.keys.searchsorted(until, "right")))
     )
+
+
+def _filled_alike(panel: Panel, until: Any, columns: tuple[Values, Values]) -> bool:
+    return np.array_equal(*(np.isnan(c.read(panel.table).floats()) for c in columns))
 
 
 def _dates_with(panel: Panel, until: Any, columns: list[Values]) -> tuple[Array, Array]:

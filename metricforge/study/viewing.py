@@ -1,5 +1,6 @@
 """Scanning a study's models, and finishing the tables of its views."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +19,7 @@ Scans = dict[Model, list[TrackSummary]]
 Views = dict[str, dict[str, ViewValues]]  # by view, then by model
 
 
-def scan_outcomes(study: Study, plan: Plan) -> Scans:
+def scan_outcomes(study: Study, plan: Plan, views: Sequence[View] = ()) -> Scans:
     """For each model, a scan against each outcome column. The rows are read once for all."""
     scans: Scans = {}
     for rows, models in by_rows(study.models).items():
@@ -29,7 +30,7 @@ def scan_outcomes(study: Study, plan: Plan) -> Scans:
             for model in models
             for outcome in range(outcomes)
         ]
-        job = study.job(plan, models[0], tracks, [*rows.columns.views, *rolling])
+        job = study.job(plan, models[0], tracks, [*rows.columns.views, *rolling, *views])
         found = study.run(job, rows.backend)
         scans |= {model: found[i * outcomes : (i + 1) * outcomes] for i, model in enumerate(models)}
     return {model: scans[model] for model in study.models}

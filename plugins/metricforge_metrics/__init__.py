@@ -25,7 +25,15 @@ from metricforge_metrics import (
     significance,
 )
 from metricforge_metrics.analyses import curves, selection, series, tuning
-from metricforge_metrics.charts import classes, over_time, signal
+from metricforge_metrics.charts import (
+    alignment,
+    classes,
+    exposures,
+    models,
+    over_time,
+    scores,
+    signal,
+)
 from metricforge_metrics.findings import answer
 
 FAMILIES = (
@@ -47,7 +55,8 @@ FAMILIES = (
     averages,
 )
 ANALYSES = (selection, series, curves, tuning)
-CHARTS = (over_time, signal, classes)  # in the order of the report's sections
+# In the order of the report's sections.
+CHARTS = (models, over_time, signal, exposures, alignment, classes, scores)
 
 
 @mf.hookimpl

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -54,13 +56,30 @@ def confusion_matrix(result: mf.Result, model: str | None = None) -> DataFrame:
     return pd.DataFrame(matrix, names, names).rename_axis(index="true", columns="predicted")
 
 
-def _sorted_scores(
-    result: mf.Result, name: str, model: str | None, score: str, *carried: str
-) -> mf.SortedRows:
-    """A class's rows in the order of their scores. They carry `is_class` first."""
-    formula = f"sorted_rows({', '.join([score, 'is_class', *carried])})"
+def class_rows(result: mf.Result, name: str, score: str) -> Callable[..., Any]:
+    """A class's rows in the order of a score. They carry `is_class`, the date and any return."""
+    columns = [score, "is_class", "date_number"]
+    if not result.has_labels:
+        columns.append("y_true")
+    elif result.returns_column is not None:  # as a column, so that rows without a return count
+        columns.append(f"column({result.returns_column!r})")
+    return _with_label(f"sorted_rows({', '.join(columns)})", name, score)
+
+
+@cache
+def _with_label(formula: str, label: str, title: str) -> Callable[..., Any]:
+    """A formula cannot name its class, and one class without scores would fail a whole family."""
+
+    def rows(found: mf.SortedRows = mf.need(formula, label=label)) -> mf.SortedRows:
+        return found
+
+    rows.__name__ = f"rows_by_{title}_{label.encode().hex()}"
+    return mf.statistic(rows)
+
+
+def _sorted_scores(result: mf.Result, name: str, model: str | None, score: str) -> mf.SortedRows:
     try:
-        rows: mf.SortedRows = of_model(result, model, formula, label=name)
+        rows: mf.SortedRows = of_model(result, model, class_rows(result, name, score))
     except mf.Undefined:
         what = "scores" if score == "class_score" else "probabilities"
         raise mf.MetricForgeError(
@@ -83,15 +102,11 @@ def thresholds(
 
     classes = classes_of(result)
     place = classes.place(str(label))
-    name, carried = classes.names[place], ["date_number"]
-    if not result.has_labels:
-        carried.append("y_true")
-    elif result.returns_column is not None:  # as a column, so that rows without a return count
-        carried.append(f"column({result.returns_column!r})")
-    rows = _sorted_scores(result, name, model, "class_score", *carried)
+    name = classes.names[place]
+    rows = _sorted_scores(result, name, model, "class_score")
     if result.has_labels and -1 <= rows.values[0] <= rows.values[-1] <= 0:
         with suppress(mf.MetricForgeError):  # of two classes, the one whose probability is implied
-            rows = _sorted_scores(result, name, model, "class_probability", *carried)
+            rows = _sorted_scores(result, name, model, "class_probability")
     scores, weights = rows.values[::-1], rows.weights[::-1]
     is_class, dates, *returns = (column[::-1] for column in rows.carried)
     ends = np.flatnonzero(np.append(scores[1:] != scores[:-1], True))

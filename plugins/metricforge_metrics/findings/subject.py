@@ -64,6 +64,7 @@ class Subject:
     row: Any
     tried: int
     others: int  # how many more beat luck
+    board: Any  # that whole leaderboard
 
     @property
     def is_real(self) -> bool:
@@ -90,7 +91,7 @@ def candidates(result: mf.Result) -> list[str]:
     )
 
 
-def _is_book(result: mf.Result) -> bool:
+def is_book(result: mf.Result) -> bool:
     options = result.options
     return options.get("position", "sign") != "sign" or any(map(options.get, BOOK_SETTINGS))
 
@@ -101,7 +102,7 @@ def _yardstick(result: mf.Result) -> Yardstick:
         has_sides = result.classes is not None and result.classes.has_sides()
         return PROFIT if result.returns_column and has_sides else CALLS
     is_profit = result.outcome == "return" or result.options.get("outcome") == "price"
-    is_about_ranks = bool(names & set(RANKS)) and not names & set(PROFITS) and not _is_book(result)
+    is_about_ranks = bool(names & set(RANKS)) and not names & set(PROFITS) and not is_book(result)
     if has_symbols and (is_about_ranks or not is_profit):
         return ORDER
     return PROFIT if is_profit else SIZE
@@ -125,7 +126,7 @@ def subject_of(result: mf.Result) -> Subject | None:
         with suppress(mf.MetricForgeError):
             found = _known[result] = _subject(result, _yardstick(result))
             # Bets that are all on one side earn the market, whatever the scores say.
-            is_bet = found.yardstick is PROFIT and not _is_book(result) and not result.has_labels
+            is_bet = found.yardstick is PROFIT and not is_book(result) and not result.has_labels
             if is_bet and "symbol" in result.options and found.value(LONG_SHARE) in (0, 1):
                 by_order = _subject(result, ORDER)
                 _known[result] = by_order if by_order.row.value == by_order.row.value else found
@@ -141,4 +142,4 @@ def _subject(result: mf.Result, yardstick: Yardstick) -> Subject:
     own = result.only(row.model)
     own.prepare(*_wanted(yardstick))
     (info,) = own.evaluate([yardstick.metric]).metrics.values()
-    return Subject(own, yardstick, info, row, len(is_real), max(0, is_real.sum() - 1))
+    return Subject(own, yardstick, info, row, len(is_real), max(0, is_real.sum() - 1), board)

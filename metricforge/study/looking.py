@@ -80,10 +80,10 @@ def look(
             [View(SYMBOLS, (symbol,), (symbol,), only=by_symbol)] if symbol and by_symbol else []
         )
         for model, scans in scan_outcomes(replace(again, models=models), plan, views).items():
-            whole = Look(scans, names)
-            study.looks[originals[model]] = (
-                _as_if_alone(again, model, whole, groups) if rows.columns.labelled else whole
-            )
+            found = Look(scans, names)
+            if needs and rows.columns.labelled:
+                found = _as_if_alone(again, model, found, groups)
+            study.looks[originals[model]] = found
 
 
 def _is_of_sums(plan: Plan) -> bool:
@@ -106,7 +106,7 @@ def _as_if_alone(study: Study, model: Model, own: Look, groups: list[Sequence[An
         return all(model.rows.survey.filled_alike(c, Number(columns.returns)) for c in labels)
 
     def has_its_rows(group: Sequence[Any]) -> bool:
-        alone = study.track(_narrowed(own, group).scan.job.plan, model)
+        alone = study.track(replace(_narrowed(own, group).scan.job.plan, gauge=None), model)
         return (alone.prediction == scan.track.prediction or scan.scored.sum() == live) and (
             alone.required == scan.track.required or is_filled_alike()
         )

@@ -147,7 +147,8 @@ def _up_to(panel: Panel, until: Any) -> Panel:
 
 
 def _filled_alike(panel: Panel, until: Any, columns: tuple[Values, Values]) -> bool:
-    return np.array_equal(*(np.isnan(c.read(panel.table).floats()) for c in columns))
+    one, other = (np.isnan(column.read(panel.table).floats()) for column in columns)
+    return np.array_equal(one, other)
 
 
 def _dates_with(panel: Panel, until: Any, columns: list[Values]) -> tuple[Array, Array]:

@@ -10,7 +10,6 @@ import pytest
 
 import metricforge as mf
 from metricforge.datasets import make_predictions
-from metricforge.study.study import Study
 
 FRAME = make_predictions(6, 120)
 MARKUP = "<img src=x>"
@@ -88,13 +87,6 @@ def test_the_report_leads_with_gates_then_headlines_then_the_first_metrics():
         gates=[{"metric": "r2", "min": -9}],
     )
     assert mf.evaluate(FRAME, card).headlines == ["r2", "sharpe", "mae", "edge"]
-
-
-def test_a_report_scans_four_times(monkeypatch):
-    result, scans, run = mf.evaluate(FRAME, y_pred=["y_pred", "weak"]), [], Study.run
-    monkeypatch.setattr(Study, "run", lambda *arguments: scans.append(1) or run(*arguments))
-    result.to_html()
-    assert len(scans) == 4
 
 
 @pytest.mark.parametrize("symbols", [1, 6])

@@ -1,5 +1,5 @@
 import numpy as np
-from metricforge_metrics.charts.thinning import KEPT_OF_EACH, STRETCHES, outline
+from metricforge_metrics.charts.thinning import STRETCHES, outline
 
 
 def test_a_short_line_is_kept_whole() -> None:
@@ -12,7 +12,7 @@ def test_a_long_line_keeps_its_ends_and_its_spikes() -> None:
     line[20_000:30_000] = np.nan
     kept = outline(line)
     assert {0, 777, 54_321, 99_000, 100_002} <= set(kept.tolist())
-    assert len(kept) <= STRETCHES * KEPT_OF_EACH
+    assert len(kept) <= 2 * STRETCHES + 4
     assert np.isnan(line[kept]).any(), "the gap must stay a gap"
     assert (np.diff(kept) > 0).all()
 

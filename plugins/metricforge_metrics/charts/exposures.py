@@ -38,7 +38,8 @@ def exposures(result: mf.Result) -> Iterator[drawing.Exhibit]:
     """The card's exposures, and a book's net exposure, beta and neutralised columns."""
     import pandas as pd
 
-    rows, said = {}, []
+    rows: dict[str, Any] = {}
+    said = []
     on_card = pd.DataFrame(members(dict(result.table().T), "exposure")).dropna(axis=1, how="all")
     if len(on_card.columns):
         largest = on_card.abs().max().nlargest(MOST_COLUMNS).index
@@ -54,7 +55,7 @@ def exposures(result: mf.Result) -> Iterator[drawing.Exhibit]:
         said.append("Net exposure is longs less shorts, and beta is the slope on the benchmark.")
         if count := len(_neutralised(result)):
             which = f"the first {MOST_COLUMNS} of {count:,}" if count > MOST_COLUMNS else "the"
-            said.append(f"The weights may still correlate with {which} neutralised columns.")
+            said.append(f"Then comes the weights' correlation with {which} neutralised columns.")
     table = pd.DataFrame(rows, result.models, dtype=float).dropna(axis=1, how="all")
     if table.empty:
         return

@@ -15,6 +15,7 @@ from metricforge_metrics.findings import subject
 from metricforge_metrics.findings.subject import RISK, Subject
 
 FEWEST_MODELS, MOST_RANKED, MOST_COMPARED = 3, 20, 12
+MOST_SIDE_BY_SIDE = 4  # with more models, each chart takes a whole row
 RIGHT_CALLS, SIGNAL = "daily(mean(class_pred == class_true))", "daily(mean(y_pred))"
 # For each yardstick, the daily series that tells whether two models are alike.
 LIKENESS: dict[subject.Yardstick, tuple[Any, str]] = {
@@ -86,7 +87,8 @@ def _leaderboard(result: mf.Result, found: Subject, short: dict[str, str]) -> dr
     )
     if len(board) < found.tried:
         caption += f" These are the best {len(board)}."
-    return drawing.Exhibit("leaderboard", "Leaderboard", caption + horizon_said(result), spec)
+    caption, width = caption + horizon_said(result), 300 * (len(board) > MOST_SIDE_BY_SIDE)
+    return drawing.Exhibit("leaderboard", "Leaderboard", caption, spec, None, width)
 
 
 def _correlation(
@@ -102,7 +104,7 @@ def _correlation(
         return
     spec = drawing.heat_map(
         [str(place + 1) for place in range(count)],
-        [f"{short[model]} ({place})" for place, model in enumerate(table, 1)],
+        [f"{short[model]} ({place})" for place, model in enumerate(daily, 1)],
         values.round(3),
         [["" if np.isnan(value) else f"{value:z.2f}" for value in row] for row in values.tolist()],
         colorscale=[[0, "#e8a766"], [0.5, "#f6f7f9"], [1, "#6fa3da"]],
@@ -114,6 +116,6 @@ def _correlation(
     caption = f"Of the models' {what}. Two models near 1 are the same bet."
     if count < found.tried:
         caption += f" These are the best {count} of {found.tried:,}."
-    width = (80 + 7 * max(map(len, short.values())) + 38 * count) * (count > 4)
+    width = (80 + 7 * max(map(len, short.values())) + 38 * count) * (count > MOST_SIDE_BY_SIDE)
     caption += horizon_said(result)
     yield drawing.Exhibit("model_correlation", "Correlation", caption, spec, None, width)

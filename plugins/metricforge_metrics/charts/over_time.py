@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 
 MOST_BUCKETS = 10
 FEW_STRETCHES = 50  # for lines that stand beside the main ones
-ORANGE, GREY, BLUE = np.array([[217, 130, 43], [154, 165, 177], [37, 99, 168]])
+# Buckets keep clear of the first two models' colours.
+PURPLE, GREY, GREEN = np.array([[168, 86, 155], [154, 165, 177], [42, 144, 120]])
 
 
 @mf.chart(section="Over time", needs=needs)
@@ -70,7 +71,7 @@ def _spread(result: mf.Result, history: History, totals: dict[str, Series]) -> d
 
 def _traded(result: mf.Result, history: History, totals: dict[str, Series]) -> drawing.Exhibit:
     nets = _totals(result, history, "daily_net_result")
-    nets = {model: net for model, net in nets.items() if not net.equals(totals.get(model))}
+    nets = {model: net for model, net in nets.items() if not net.equals(totals[model])}
     lines = []
     for model, total in totals.items():
         if model in nets:
@@ -127,7 +128,7 @@ def _by_bucket(
     totals, count, lines = _shares(result, history, model, gains).cumsum(), len(gains.columns), []
     for bucket in np.unique(np.linspace(1, count, MOST_BUCKETS).round().astype(int)).tolist():
         lean = 2 * (bucket - 1) / (count - 1) - 1
-        shade = GREY + abs(lean) * ((BLUE if lean > 0 else ORANGE) - GREY)
+        shade = GREY + abs(lean) * ((GREEN if lean > 0 else PURPLE) - GREY)
         name = {1: "1 (lowest)", count: f"{count} (highest)"}.get(bucket, str(bucket))
         lines.append(_beside(name, totals[bucket], shade, 1 + abs(lean)))
     caption = "Each bucket's outcome less its date's mean, summed. A good ranking fans out."

@@ -94,7 +94,7 @@ def _curves(tables: Tables, model: str, horizon: str) -> Iterator[drawing.Exhibi
     rates: list[drawing.Spec] = []
     for place, (name, table) in enumerate(tables.items()):
         group = {"legendgroup": str(place)}
-        steps = _curve(name, place, table, "recall", "precision") | group
+        steps: drawing.Spec = _curve(name, place, table, "recall", "precision") | group
         steps["line"]["shape"] = "vh"  # as pr_auc sums it
         share = float(table["precision"].iloc[-1])
         precisions += [steps, _chance([share] * 2, drawing.colour(place)) | group]
@@ -161,7 +161,9 @@ def _listed(name: str, table: DataFrame, model: str, horizon: str) -> drawing.Ex
     labels = [drawing.number(threshold) for threshold in rows["threshold"]]
     rows = rows.drop(columns="threshold").set_axis(labels).rename_axis(columns="threshold")
     caption = "What calling the class at each score or above would give."
-    caption += " The edge is before costs." * rows.columns[-1].startswith("edge") + horizon
+    caption += (
+        " The edge is per call, before costs." * rows.columns[-1].startswith("edge") + horizon
+    )
     return drawing.Exhibit(f"thresholds_{name}", f"Thresholds for {name}", caption, rows, model)
 
 

@@ -60,18 +60,18 @@ class Shifts:
         if size[0] - 2 * self.error > WILD_CORRELATION:
             return Fault(0, "matches its own outcome implausibly well. Check for look-ahead.")
         # Momentum and reversal are made of earlier outcomes: of several alike, or largely of one.
-        # Real skill that is stored too late leaves one modest peak, with nothing before it.
+        # Real skill that is stored too late leaves one modest peak, which falls away on both sides.
         earlier = max(range(SHIFTS.start, 0), key=size.__getitem__)
         before = [size[shift] for shift in range(SHIFTS.start, earlier)]
         if (
             before
             and 0 < self.correlations[earlier] < WILD_CORRELATION
-            and self._stands_out(size[earlier], max(size[0], 2 * max(before)))
+            and self._stands_out(size[earlier], max(size[0], *before))
         ):
             return Fault(
                 earlier,
-                f"matches the outcome {_dates(-earlier)} earlier far better than its own, and none "
-                "before that. Unless that outcome is one of its inputs, it may be stored too late.",
+                f"matches the outcome {_dates(-earlier)} earlier far better than any other. "
+                "Unless that outcome is one of its inputs, it may be stored too late.",
             )
         return None
 

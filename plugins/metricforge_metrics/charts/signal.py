@@ -59,7 +59,9 @@ def _buckets_on_card(result: mf.Result) -> dict[str, Array]:
         return {}
     table = result.table().loc[names]
     table -= table.mean()
-    return {model: table[model].to_numpy() for model in table if table[model].max() > ROUNDING}
+    return {
+        model: table[model].to_numpy() for model in result.models if table[model].max() > ROUNDING
+    }
 
 
 @mf.chart(section="Signal", needs=needs)

@@ -105,9 +105,8 @@ def plot(traces: list[Spec], x: Spec | None = None, y: Spec | None = None, **lay
         "fixedrange": True,
         "ticklabelstandoff": 6,
     }
-    listed = sum(own.get("showlegend", True) for own in traces)
     shared = {
-        "height": HEIGHT + 20 * min(max(listed - 3, 0), 3),  # a long legend wraps
+        "height": HEIGHT,
         "margin": {"l": 8, "r": 12, "t": 12, "b": 8},
         "font": {"family": FONT, "size": 12, "color": MUTED},
         "paper_bgcolor": PAPER,

@@ -80,10 +80,10 @@ def look(
             [View(SYMBOLS, (symbol,), (symbol,), only=by_symbol)] if symbol and by_symbol else []
         )
         for model, scans in scan_outcomes(replace(again, models=models), plan, views).items():
-            found = Look(scans, names)
+            taken = Look(scans, names)
             if needs and rows.columns.labelled:
-                found = _as_if_alone(again, model, found, groups)
-            study.looks[originals[model]] = found
+                taken = _as_if_alone(again, model, taken, groups)
+            study.looks[originals[model]] = taken
 
 
 def _is_of_sums(plan: Plan) -> bool:

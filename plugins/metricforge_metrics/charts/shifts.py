@@ -49,7 +49,7 @@ class Shifts:
     def fault(self, of_returns: bool) -> Fault | None:
         size = {shift: abs(np.nan_to_num(value)) for shift, value in self.correlations.items()}
         later = max(range(1, SHIFTS.stop), key=size.__getitem__)
-        if self._stands_out(size[later], size[0]):
+        if self.stands_out(size[later], size[0]):
             return Fault(
                 later,
                 f"matches the outcome {_dates(later)} later far better than its own. Outcomes may "
@@ -66,7 +66,7 @@ class Shifts:
         if (
             before
             and 0 < self.correlations[earlier] < WILD_CORRELATION
-            and self._stands_out(size[earlier], max(size[0], *before))
+            and self.stands_out(size[earlier], max(size[0], *before))
         ):
             return Fault(
                 earlier,
@@ -75,7 +75,7 @@ class Shifts:
             )
         return None
 
-    def _stands_out(self, peak: float, rival: float) -> bool:
+    def stands_out(self, peak: float, rival: float) -> bool:
         return peak > WELL_ABOVE * rival and peak > rival + CLEAR * self.error
 
 

@@ -44,10 +44,8 @@ def gather(record: Record, study: Study | None, given: Given | None, needs: list
     study = replace(study, models=[study.model(name) for name in models])
     own = [metric.name for metric in record.metrics]
     with np.errstate(all="ignore"):
-        # A classifier's rows depend on whether the card reads its labels or its returns.
-        if not study.models[0].rows.columns.labelled:
-            with suppress(MetricForgeError):
-                look(study, given, needs, own)
+        with suppress(MetricForgeError):
+            look(study, given, needs, own)
         look(study, given, (), own)
         scans = [each.scan for each in seen(study, own) or ()]
         _add_years(evidence, scans)

@@ -17,7 +17,7 @@ def scans_with(study: Study, given: Given, needs: list[Any]) -> Scans | None:
     keys = {view.keys for view in columns.views if view.columns}
     lacks_symbols = study.settings.resampled or any(m.compares_symbols for m in plan.metrics)
     is_kept = not keys or (keys == {(columns.symbol,)} and not lacks_symbols)
-    if study.classes or plan.whole_rows or columns.y_true[1:] or not is_kept:
+    if study.classes or plan.whole_rows or not is_kept:
         return None
     own = [metric.name for metric in plan.metrics]
     with suppress(MetricForgeError):  # the card's own scan will name any fault of the data

@@ -83,9 +83,10 @@ def daily_quantile_spread(
 
 @mf.metric(better="higher", chance=0, unit="return", undefined=ALONE)
 def quantile_spread(mean: Array = mf.mean("daily_quantile_spread")) -> Array:
-    """The top fifth's mean outcome less the bottom fifth's, averaged over dates.
+    """The top bucket's mean outcome less the bottom bucket's, averaged over dates.
 
-    It is the whole difference; alphalens-reloaded halves it.
+    A bucket is a fifth unless `quantiles` says otherwise. This is the whole difference;
+    alphalens-reloaded halves it.
     """
     return mean
 

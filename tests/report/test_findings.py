@@ -132,6 +132,7 @@ RAGGED = FRAME.sample(frac=0.8, random_state=0).assign(
         ("standard", {"ci": 0.9, "by": "year"}, 1),
         ("portfolio", {"position": "rank", "hold": 3, "cost": 0.0001}, 1),
         ("ranking", {"quantiles": 2}, 1),
+        ("core", {"y_true": ["y_true", "weak"]}, 1),
         ("core", {"by": "side"}, 2),
         ("regression", {}, 2),
     ],

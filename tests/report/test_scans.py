@@ -63,6 +63,14 @@ def test_a_report_scans_once_with(options, scans):
     assert len(report(mf.evaluate(FRAME, **options), scans)) == 1
 
 
+@pytest.mark.parametrize(
+    ("card", "returns"),
+    [*((card, None) for card in OF_CLASSES), ("classification", "return"), ("standard", "return")],
+)
+def test_a_classifiers_report_scans_once(card, returns, scans):
+    assert len(report(mf.evaluate(LABELS, card, returns=returns, **CLASSIFIER), scans)) == 1
+
+
 def test_a_second_scan_reads_only_the_models_that_the_first_left_out(scans):
     models = {f"m{n}": FRAME["y_pred"].shift(n) for n in range(12)}
     result = mf.evaluate(FRAME.assign(**models), y_pred=[*models])

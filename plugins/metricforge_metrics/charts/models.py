@@ -45,18 +45,18 @@ def many_models(result: mf.Result) -> Iterator[drawing.Exhibit]:
         result.only(*candidates).prepare(*wanted)
     if (found := subject.subject_of(result)) is None:
         return
-    board = found.board.dropna(subset="value")
-    if len(board) > 1:
-        short = drawing.short_names([*board["model"][:MOST_RANKED]])
+    if len(ranked := found.board["model"][~np.isnan(found.board["value"])]) > 1:
+        short = drawing.short_names([*ranked[:MOST_RANKED]])
         yield _leaderboard(result, found, short)
         yield from _correlation(result.only(*[*short][:MOST_COMPARED]), found, short)
 
 
 def _leaderboard(result: mf.Result, found: Subject, short: dict[str, str]) -> drawing.Exhibit:
     """By the metric that the opening sentences judge."""
-    metric, board, shade = found.info, found.board[: len(short)], drawing.colour(0)
+    metric, shade, count = found.info, drawing.colour(0), len(short)
+    board = {name: column[:count] for name, column in found.board.items()}
     value, low, high = (
-        board[column].to_numpy() * drawing.scale_of(metric) for column in ("value", "low", "high")
+        board[column] * drawing.scale_of(metric) for column in ("value", "low", "high")
     )
     reaches = {"array": drawing.rounded(high - value), "arrayminus": drawing.rounded(value - low)}
     symbols = ["circle" if p < RISK else "circle-open" for p in board["p_adjusted"]]
@@ -64,30 +64,30 @@ def _leaderboard(result: mf.Result, found: Subject, short: dict[str, str]) -> dr
         metric.name,
         0,
         drawing.rounded(value),
-        np.arange(len(board)),
+        np.arange(count),
         mode="markers",
         marker={"color": shade, "size": 9, "symbol": symbols},
         error_x=reaches | {"color": shade, "thickness": 1.2, "width": 0},
         hoverinfo="text",
         text=[
-            f"{drawing.literal(row.model)}<br>{found.shown(row.value)}"
-            + f", adjusted p {row.p_adjusted:.3f}" * (row.p_adjusted >= 0)
-            for row in board.itertuples()
+            f"{drawing.literal(model)}<br>{found.shown(own)}"
+            + f", adjusted p {p:.3f}" * int(p >= 0)
+            for model, own, p in zip(short, board["value"], board["p_adjusted"], strict=True)
         ],
     )
     across = {"showgrid": True, "zeroline": True, "rangemode": "tozero"}
     across |= {"title": {"text": drawing.title_of(metric)}} | drawing.axis_of(metric)
-    down = drawing.labelled_axis([*short.values()]) | {"range": [len(board) - 0.5, -0.5]}
-    height = max(220, 70 + 26 * len(board))
+    down = drawing.labelled_axis([*short.values()]) | {"range": [count - 0.5, -0.5]}
+    height = max(220, 70 + 26 * count)
     spec = drawing.plot([dots], across, down, height=height, hovermode="closest")
     costs = ", before costs" * (found.yardstick is subject.PROFIT)
     caption = (
         f"Each model's {found.yardstick.noun}{costs}, with intervals that hold for all at once. "
         f"A filled dot is beyond luck, allowing for the {found.tried:,} models tried."
     )
-    if len(board) < found.tried:
-        caption += f" These are the best {len(board)}."
-    caption, width = caption + horizon_said(result), 300 * (len(board) > MOST_SIDE_BY_SIDE)
+    if count < found.tried:
+        caption += f" These are the best {count}."
+    caption, width = caption + horizon_said(result), 300 * (count > MOST_SIDE_BY_SIDE)
     return drawing.Exhibit("leaderboard", "Leaderboard", caption, spec, None, width)
 
 

@@ -64,7 +64,7 @@ class Subject:
     row: Any
     tried: int
     others: int  # how many more beat luck
-    board: Any  # that whole leaderboard
+    board: dict[str, Array]  # that whole leaderboard
 
     @property
     def is_real(self) -> bool:

@@ -16,6 +16,7 @@ SUITES = (
     *(panels.headline, panels.sizes, panels.shapes, panels.interfaces, panels.command_line),
     *(cards.classification, cards.ranking, cards.other_cards, cards.extensions, cards.intervals),
     *(cards.models, cards.scorers, cards.early_stopping, portfolio, races_options.options),
+    races_options.features,
 )
 
 

@@ -207,7 +207,10 @@ class _Builder:
 
     def _presented(self, info: MetricInfo, node: Node) -> MetricInfo:
         keeps_rows = any(n.over is Level.ROW for n in of_kind(Sorted, below([node])))
-        info = replace(info, compares_symbols=node.cross_sectional, keeps_rows=keeps_rows)
+        compares = any(call.compares_symbols for call in of_kind(Call, below([node])))
+        info = replace(
+            info, compares_symbols=node.cross_sectional or compares, keeps_rows=keeps_rows
+        )
         names = (info.name, split_member(info.name)[0])
         formats = [self._card.formats[n] for n in names if n in self._card.formats]
         sections = [s for s, under in self._card.sections.items() if set(names) & set(under)]

@@ -32,7 +32,7 @@ CONDITIONS = {
     "ticker not in ('A',)": lambda f: f.ticker != "A",
     "year >= 2020": lambda f: f.timestamp.dt.year >= 2020,
     "month in [1, 12] or quarter == 1": lambda f: f.timestamp.dt.month != 11,
-    "weekday == 'Monday' or weekday == 4": lambda f: f.timestamp.dt.weekday.isin([0, 4]),
+    "weekday == 'Monday' or weekday == 4": lambda f: f.timestamp.dt.day_of_week.isin([0, 4]),
     "hour == 15 and date == '2020-01-02'": lambda f: f.timestamp == "2020-01-02 15:00",
     "'2019-12-02' < date <= '2020-01-31'": lambda f: f.timestamp.between(
         "2019-12-03", "2020-02-01"

@@ -194,3 +194,9 @@ def test_a_table_over_the_budget_is_trimmed_and_says_so(monkeypatch: pytest.Monk
     notes = words(part(page, 'data-key="symbol"', "<script"))
     assert "1 of 2 models" in notes
     assert "the 5 of 6 with the most rows" in notes
+
+
+def test_a_ranking_states_no_position_or_cost():
+    said = verdict_of(mf.evaluate(mf.datasets.make_predictions(dates=100), "ranking"))
+    assert "Horizon 1 date" in said
+    assert "Position" not in said

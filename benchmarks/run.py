@@ -4,6 +4,7 @@ import sys
 from functools import partial
 
 import races_cards as cards
+import races_joins
 import races_options
 import races_panels as panels
 from races_portfolio import portfolio, portfolio_memory
@@ -17,6 +18,7 @@ SUITES = (
     *(cards.classification, cards.ranking, cards.other_cards, cards.extensions, cards.intervals),
     *(cards.models, cards.scorers, cards.early_stopping, portfolio, races_options.options),
     races_options.features,
+    races_joins.joins,
 )
 
 

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metricforge.arrays import Array, look_up, stable_sort
+from metricforge.arrays import Array, Index
 from metricforge.data.keys import Labels, ordered_dates, symbol_labels
 from metricforge.data.periods import date_names
 from metricforge.errors import MetricForgeError
 from metricforge.io.arrow import wall_clock
+from metricforge.io.grid import Cells, RowFinder, gathered
 from metricforge.io.table import OFFENDERS_SHOWN, Column, Table, Zone
+from metricforge.threads import lazy
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,13 @@ class Keys:
     @classmethod
     def of(cls, table: Table, date: str | None, symbol: str | None) -> "Keys":
         """Without a date, all rows have the same."""
-        symbols = None if symbol is None else symbol_labels(table, symbol)
+        symbols = None if symbol is None else symbol_labels(table, symbol).in_use()
         if date is None:
             return cls(
                 table.label, Labels(np.zeros(len(table), np.int8), np.zeros(1)), None, symbols
             )
-        return cls(table.label, ordered_dates(table, date), table.columns[date].zone, symbols)
+        dates = ordered_dates(table, date).in_use()
+        return cls(table.label, dates, table.columns[date].zone, symbols)
 
     @property
     def width(self) -> int:
@@ -38,6 +41,14 @@ class Keys:
     @property
     def symbol_codes(self) -> Array:
         return self.symbols.codes if self.symbols else np.zeros(len(self.dates.codes), np.int8)
+
+    @lazy
+    def cells(self) -> Cells:
+        return Cells.of(self.dates.codes, self.symbol_codes)
+
+    @lazy
+    def finder(self) -> RowFinder:
+        return RowFinder(self.cells, len(self.dates.values), self.width)
 
     def on_the_clock(self) -> "Keys":
         """With naive dates, as the local clock showed them."""
@@ -77,45 +88,13 @@ class Keys:
         return "timezone-aware" if self.zone else "naive"
 
 
-class RowFinder:
-    """Finds a table's rows by the codes of their keys. `repeats` pairs rows with the same keys."""
-
-    def __init__(self, keys: Keys) -> None:
-        self._width, cells = keys.width, len(keys.dates.values) * keys.width
-        own = keys.dates.codes.astype(np.intp) * keys.width + keys.symbol_codes
-        self._sorted: Array | None = None
-        if cells <= 4 * len(own):  # a grid of dates by symbols would be huge for tick data
-            self._rows = np.full(cells, -1, np.min_scalar_type(-len(own)))
-            self._rows[own] = np.arange(len(own), dtype=self._rows.dtype)
-            if np.count_nonzero(self._rows >= 0) == len(own):
-                self.repeats = np.empty((0, 2), np.intp)
-                return
-        self._rows, self._sorted = stable_sort(own, cells)
-        again = np.flatnonzero(self._sorted[1:] == self._sorted[:-1])
-        self.repeats = np.stack([self._rows[again], self._rows[again + 1]], axis=1)
-
-    def rows(self, dates: Array, symbols: Array) -> Array:
-        """-1 where there is no such row, or a code is -1."""
-        wanted = dates.astype(np.intp) * self._width + symbols
-        unknown = (dates < 0) | (symbols < 0)
-        if self._sorted is None:
-            rows = self._rows.take(wanted, mode="clip")
-        else:
-            places = self._sorted.searchsorted(wanted.astype(self._sorted.dtype))
-            rows = self._rows.take(places, mode="clip")
-            unknown |= self._sorted.take(places, mode="clip") != wanted
-        rows[unknown] = -1
-        return rows
-
-
-def match(left: Keys, right: Keys, right_table: Table) -> Array:
+def match(left: Keys, right: Keys, right_table: Table) -> Index:
     """For each row on the left, the row on the right with the same keys, or -1."""
     dates, symbols = left.codes_in(right)
-    finder = RowFinder(right)
-    if repeats := finder.repeats[:OFFENDERS_SHOWN, 1].tolist():
+    if repeats := right.finder.repeats[:OFFENDERS_SHOWN, 1].tolist():
         shown = ", ".join(f"{right.describe(r)} again at {right_table.place(r)}" for r in repeats)
         raise MetricForgeError(f"Repeated keys in {right.label}: {shown}. Keep one of each.")
-    return finder.rows(dates.take(left.dates.codes), symbols.take(left.symbol_codes))
+    return right.finder.find(left.cells.recoded(dates, symbols))
 
 
 def no_overlap(left: Keys, right: Keys) -> MetricForgeError:
@@ -126,8 +105,8 @@ def no_overlap(left: Keys, right: Keys) -> MetricForgeError:
     )
 
 
-def matched(column: Column, rows: Array) -> Column:
+def matched(column: Column, rows: Index) -> Column:
     """The column at the rows that `match` found, and missing where it found none."""
     if column.codes is None:
-        return replace(column, values=look_up(column.floats(), rows, np.nan))
-    return replace(column, codes=look_up(column.codes, rows))
+        return replace(column, values=gathered(column.floats(), rows, np.nan))
+    return replace(column, codes=gathered(column.codes, rows, -1))

@@ -47,6 +47,12 @@ class Labels:
     def take(self, rows: Index) -> Array:
         return pick(self.codes, rows)
 
+    def in_use(self) -> "Labels":
+        """Without those that no row has, which a filtered index or category still lists."""
+        column = Column(self.values, self.codes).in_use()
+        assert column.codes is not None
+        return Labels(column.codes, column.values, self.ordered)
+
 
 def group_labels(column: Column) -> Labels:
     """Labels for a view: rows without one form a group of their own."""
@@ -74,9 +80,9 @@ def ordered_dates(table: Table, name: str) -> Labels:
     assert column.codes is not None
     if column.codes.min() < 0:
         raise missing_dates(table, name)
+    if (column.values[1:] > column.values[:-1]).all():
+        return Labels(column.codes, column.values)
     values, places = np.unique(column.values, return_inverse=True)
-    if np.array_equal(places, np.arange(len(places))):
-        return Labels(column.codes, values)
     return Labels(places.astype(np.int32).take(column.codes), values)
 
 

@@ -22,7 +22,8 @@ class Finder:
 
     def __init__(self, source: Source, claimed: Iterable[str] = ()) -> None:
         self._source, self._label = source, source.label
-        self._names = list(dict.fromkeys(source.names))
+        self._plain = {name: plain(name) for name in source.names}
+        self._names = list(self._plain)
         self._claimed = {plain(name) for name in claimed}
         self.guesses: list[str] = []
 
@@ -38,9 +39,8 @@ class Finder:
         )
 
     def _like(self, name: str) -> list[str]:
-        return (
-            [name] if name in self._names else [n for n in self._names if plain(n) == plain(name)]
-        )
+        wanted = plain(name)
+        return [name] if name in self._plain else [n for n, p in self._plain.items() if p == wanted]
 
     def has(self, name: str) -> bool:
         return bool(self._like(name))
@@ -60,10 +60,10 @@ class Finder:
         """The column that was named, or else the only one with a usual name."""
         if name is not None:
             return self.named(name, role)
-        free = [n for n in self._names if plain(n) not in self._claimed]
         found = self._like(role)
         if not found:
-            found = [n for n in free if plain(n) in ALIASES[role]]
+            usual = set(ALIASES[role]) - self._claimed
+            found = [n for n, p in self._plain.items() if p in usual]
             self.guesses += [f"{n!r} as {role}" for n in found]
         if len(found) > 1:
             raise self._ambiguous(found, role)
@@ -110,7 +110,7 @@ class Finder:
     def _by_content(self) -> str | None:
         """The one level of the index that holds dates, or else the one such column."""
         levels = self._source.index
-        free = [name for name in self._names if plain(name) not in self._claimed]
+        free = [n for n, p in self._plain.items() if p not in self._claimed]
         for names in (levels, free):
             if found := [name for name in names if self._holds(name, _is_date)]:
                 if len(found) > 1:
@@ -122,7 +122,10 @@ class Finder:
         return found[0] if len(found) == 1 else None
 
     def _holds(self, name: str, test: Callable[[object], bool]) -> bool:
-        cells = filled_cells(self._source.head(name))
+        head = self._source.head(name)
+        if not all(map(test, filled_cells(head[:1]))):  # which settles most columns of a wide table
+            return False
+        cells = filled_cells(head)
         return bool(cells) and all(map(test, cells))
 
     def _ambiguous(self, found: list[str], purpose: str) -> MetricForgeError:

@@ -1,6 +1,7 @@
 """Arrow arrays as columns. Arrow's own `to_numpy` would import pandas, which takes a second."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -60,15 +61,19 @@ def coded(column: Column) -> Column:
     values = column.values
     if values.dtype.kind == "b":
         return Column(np.array([False, True]), values.view(np.int8))
-    if values.dtype.kind in "iu" and len(values):
+    if not len(values):
+        return replace(column, codes=np.empty(0, np.int8))
+    if values.dtype.kind in "iu":
         low, high = int(values.min()), int(values.max())
         if high - low < 1024 and high < 2**63 - 1:
             codes: Array = np.subtract(values, low, dtype=np.int64).astype(np.int16)
             return Column(np.arange(low, high + 1), codes)
-    if values.dtype.kind in "iu" and is_sorted(values):
-        bounds = run_bounds(values)
-        codes = np.arange(len(bounds) - 1, dtype=np.int32).repeat(np.diff(bounds))
-        return Column(values[bounds[:-1]], codes)
+    numbers = values.view(np.int64) if values.dtype.kind == "M" else values  # NaT is the lowest
+    if numbers.dtype.kind in "iu" and is_sorted(numbers) and values[0] == values[0]:
+        bounds = run_bounds(numbers)
+        narrow = np.int16 if len(bounds) < 2**15 else np.int32
+        codes = np.arange(len(bounds) - 1, dtype=narrow).repeat(np.diff(bounds))
+        return Column(values[bounds[:-1]], codes, column.zone)
     if values.dtype.kind == "f":
         values = values + 0.0  # one zero, not two
     distinct, codes = _encode(pa.chunked_array([_bits(values)]))
@@ -136,6 +141,7 @@ def _unify(chunks: list[Any]) -> tuple[Any, Array]:
     """Dictionary arrays as one dictionary, and codes into it."""
     dictionaries = [chunk.dictionary for chunk in chunks]
     codes = [_to_numpy(chunk.indices, missing=-1) for chunk in chunks]
+    codes = [c.view(np.int32) if c.dtype == np.uint32 else c for c in codes]
     codes = [c.astype(np.int32) if c.dtype.kind == "u" else c for c in codes]
     first = dictionaries[0]
     if first.null_count or not all(first.equals(other) for other in dictionaries[1:]):

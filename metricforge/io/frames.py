@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,8 +16,10 @@ from metricforge.io.container import HEAD_ROWS, Container, StoredColumns, positi
 from metricforge.io.header import LEVEL_JOINER
 from metricforge.io.options import ReadOptions
 from metricforge.io.table import Column, Kind
+from metricforge.threads import lazy
 
 UNNAMED_LEVEL = "__index_level_{}__"  # as Arrow names it
+MANY_COLUMNS, SHORT_ROWS = 16, 20_000
 _TWO_LEVELS = re.compile(r"\('([^']*)', '([^']*)'\)")  # as pandas saves such a column's name
 
 
@@ -51,21 +53,43 @@ class PandasFrame(Container):
         return [name for name, _ in self._levels]
 
     def head(self, name: str) -> Sequence[object]:
-        at, first = self.names.index(name) - len(self._columns), self._frame.iloc[:HEAD_ROWS]
+        at, first = self._places[name], self._first_rows
         return list(
             first.iloc[:, at] if at < 0 else first.index.get_level_values(self._levels[at][1])
         )
 
+    @lazy
+    def _first_rows(self) -> Any:
+        return self._frame.iloc[:HEAD_ROWS]
+
+    @lazy
+    def _places(self) -> dict[str, int]:
+        """Each name's first place, counted from the first level: a column's is negative."""
+        return dict(reversed([(n, at) for at, n in enumerate(self.names, -len(self._columns))]))
+
     def stored(self, kinds: Mapping[str, Kind]) -> StoredColumns:
         positions = positions_of(kinds, self.names, self.label)
+        floats, count = self._short_floats(positions.values()), len(self._columns)
         return StoredColumns(
-            {name: self._read(at - len(self._columns)) for name, at in positions.items()}
+            {
+                n: floats[at] if at in floats else self._read(at - count)
+                for n, at in positions.items()
+            }
         )
 
     def holds_text(self, name: str) -> bool:
-        at = self.names.index(name) - len(self._columns)
+        at = self._places[name]
         is_category = at < 0 and self._frame.dtypes.iloc[at].name == "category"
         return is_category or super().holds_text(name)
+
+    def _short_floats(self, positions: Collection[int]) -> dict[int, Column]:
+        """A wide table's numbers in one call. To take a short column costs more than to copy it."""
+        if len(positions) < MANY_COLUMNS or len(self._frame) > SHORT_ROWS:
+            return {}
+        dtypes = self._frame.dtypes.tolist()
+        places = [at for at in positions if at < len(dtypes) and dtypes[at] == np.float64]
+        values = self._frame.iloc[:, places].to_numpy()
+        return dict(zip(places, map(Column, values.T), strict=True))
 
     def _read(self, at: int) -> Any:
         index = self._frame.index
@@ -211,6 +235,8 @@ def _from_polars(series: Any) -> Any:
     import polars as pl
 
     dtype = series.dtype
+    if dtype in (pl.Float64, pl.Float32):
+        return Column(series.to_numpy())
     if dtype == pl.Object or "Int128" in str(dtype):  # Arrow has neither
         return Column(np.fromiter(series, object, len(series)))
     if isinstance(dtype, pl.Categorical) and hasattr(getattr(dtype, "categories", 0), "to_series"):

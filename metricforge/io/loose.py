@@ -8,10 +8,12 @@ import numpy as np
 
 from metricforge.arrays import Array
 from metricforge.errors import MetricForgeError
+from metricforge.io.aligning import are_alike, comparable
 
 ROLES = ("y_pred", "y_true", "returns", "weight", "date", "symbol", "model")
 GIVEN = " (given)"  # marks values whose name a column of the data has too
 ALIGNED = ("y_pred", "y_true", "returns", "proba")
+_Grid = tuple[Any, Any]  # a wide table, and the index of its long form
 
 
 def gather(data: Any, settings: dict[str, Any], classes: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -42,7 +44,9 @@ def gather(data: Any, settings: dict[str, Any], classes: Any = None) -> tuple[An
             named[role] = list(columns) if several else next(iter(columns))
     if not arrays:
         return data, named
-    return _frame(data, {n: _one_dimensional(n, v) for n, v in arrays.items()}, roles), named
+    grids: list[_Grid] = []
+    arrays = {name: _one_dimensional(name, values, grids) for name, values in arrays.items()}
+    return _frame(data, arrays, roles), named
 
 
 def _names_columns(value: Any, has_data: bool) -> bool:
@@ -85,7 +89,7 @@ def _column_name(role: str, key: object) -> str:
     return f"proba[{key}]" if role == "proba" and key != role else str(key)
 
 
-def _one_dimensional(name: str, value: Any) -> Any:
+def _one_dimensional(name: str, value: Any, grids: list[_Grid]) -> Any:
     import pandas as pd
 
     if isinstance(value, pd.DataFrame):
@@ -96,7 +100,12 @@ def _one_dimensional(name: str, value: Any) -> Any:
                 f"{name} has several columns. A table of dates by symbols needs dates as its "
                 "index; for several models, pass a dict of Series by name."
             )
-        return value.rename_axis(index="date", columns="symbol").stack(future_stack=True)
+        if value.columns.nlevels > 1:
+            raise MetricForgeError(
+                f"{name} has several levels of columns. A table of dates by symbols needs one "
+                "column for each symbol."
+            )
+        return _long(value, grids)
     if isinstance(value, pd.Series):
         return value
     if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray):
@@ -110,6 +119,22 @@ def _one_dimensional(name: str, value: Any) -> Any:
     return array
 
 
+def _long(wide: Any, grids: list[_Grid]) -> Any:
+    """A table of dates by symbols as a Series, along its rows. Equal axes share one index."""
+    import pandas as pd
+
+    if all(isinstance(dtype, np.dtype) for dtype in set(wide.dtypes)):
+        values = wide.to_numpy().copy(order="C").ravel()
+    else:  # NumPy would hold these as objects
+        values = wide.set_axis(range(wide.shape[1]), axis=1).stack(future_stack=True).array
+    for earlier, index in grids:
+        if earlier.index.identical(wide.index) and earlier.columns.identical(wide.columns):
+            return pd.Series(values, index, copy=False)
+    index = pd.MultiIndex.from_product(wide.axes, names=["date", "symbol"])
+    grids.append((wide, index))
+    return pd.Series(values, index, copy=False)
+
+
 def _frame(data: Any, arrays: dict[str, Any], roles: dict[str, str]) -> Any:
     import pandas as pd
 
@@ -121,12 +146,13 @@ def _frame(data: Any, arrays: dict[str, Any], roles: dict[str, str]) -> Any:
     indexes = {name: v.index for name, v in arrays.items() if isinstance(v, pd.Series)}
     indexes = indexes if data is None else {"the data": data.index, **indexes}
     first = next(iter(indexes.values()), None)
-    if any(not index.equals(first) or index.names != first.names for index in indexes.values()):  # type: ignore[union-attr]
+    if not all(are_alike(index, first) for index in indexes.values()):
         return _aligned(data, arrays, roles, indexes)
     lengths = {name: len(values) for name, values in (indexes | arrays).items()}
     if len(set(lengths.values())) > 1:
         sizes = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
         raise MetricForgeError(f"The inputs differ in length: {sizes}.")
+    arrays = {name: v.set_axis(first) if name in indexes else v for name, v in arrays.items()}
     if data is not None:
         return data.assign(**arrays)
     return pd.DataFrame(arrays, index=first, copy=False)
@@ -136,49 +162,17 @@ def _aligned(
     data: Any, arrays: dict[str, Any], roles: dict[str, str], indexes: dict[str, Any]
 ) -> Any:
     """An outcome without a prediction stays, as an abstention."""
+    import pandas as pd
+
     for name in arrays.keys() - indexes.keys():
         raise MetricForgeError(
             f"{name} has no index, and the other inputs' indexes differ, so its rows are unknown. "
             "Pass it as a Series."
         )
-    first_name, first = next(iter(indexes.items()))
-    matched = {name: _comparable(name, index, first_name, first) for name, index in indexes.items()}
-    keyed = [index for name, index in matched.items() if roles.get(name, "y_true") in ALIGNED]
-    whole = first if data is not None else reduce(lambda a, b: a.union(b, sort=False), keyed)
-    columns = {name: arrays[name].set_axis(matched[name]).reindex(whole) for name in arrays}
-    return (whole.to_frame().iloc[:, :0] if data is None else data).assign(**columns)
-
-
-def _comparable(name: str, index: Any, first_name: str, first: Any) -> Any:
-    """The index with the levels of `first`, or an error that says why they cannot be matched."""
-    if index.nlevels != first.nlevels:
-        raise MetricForgeError(
-            f"The index of {name} has {index.nlevels} levels and that of {first_name} has "
-            f"{first.nlevels}. Give both the same keys."
-        )
-    if index.nlevels > 1 and None not in first.names and set(index.names) == set(first.names):
-        index = index.reorder_levels(first.names)
-    levels = [getattr(side, "levels", [side]) for side in (index, first)]
-    for own, theirs in zip(*levels, strict=True):
-        aware = [getattr(level, "tz", None) is not None for level in (own, theirs)]
-        if own.dtype.kind == theirs.dtype.kind == "M" and aware[0] != aware[1]:
-            has, lacks = (name, first_name)[:: 1 if aware[0] else -1]
-            raise MetricForgeError(
-                f"The dates of {has} are timezone-aware and those of {lacks} are naive, so they "
-                "cannot be matched. Convert one side with tz_localize."
-            )
-    if index.has_duplicates:
-        shown = ", ".join(map(_key_text, index[index.duplicated()][:3]))
-        raise MetricForgeError(f"Repeated keys in the index of {name}: {shown}. Keep one of each.")
-    index = index.set_names(first.names)
-    if len(index) and len(first) and not index.isin(first).any():
-        raise MetricForgeError(
-            f"No rows overlap: the index of {first_name} starts with {_key_text(first[0])}, and "
-            f"that of {name} with {_key_text(index[0])}. Check their types and their periods."
-        )
-    return index
-
-
-def _key_text(key: object) -> str:
-    parts = key if isinstance(key, tuple) else (key,)
-    return "(" + ", ".join(str(part).removesuffix(" 00:00:00") for part in parts) + ")"
+    keys = comparable(indexes)
+    keyed = [own for name, own in keys.items() if roles.get(name, "y_true") in ALIGNED]
+    whole = keyed[0] if data is not None else reduce(lambda a, b: a.united(b), keyed)
+    columns = {name: keys[name].values_for(whole, series) for name, series in arrays.items()}
+    if data is not None:
+        return data.assign(**columns)
+    return pd.DataFrame(columns, index=whole.index, copy=False)

@@ -53,9 +53,10 @@ class Column:
         """A coded column without the values that no row has."""
         assert self.codes is not None
         used = np.zeros(len(self.values) + 1, dtype=bool)
-        used[self.codes[run_bounds(self.codes)[:-1]] if is_sorted(self.codes) else self.codes] = (
-            True
-        )
+        used[self.codes[::61]] = True  # a sample often has them all
+        if not used[:-1].all():
+            codes = self.codes
+            used[codes[run_bounds(codes)[:-1]] if is_sorted(codes) else codes] = True
         if used[:-1].all():
             return self
         places = np.cumsum(used[:-1], dtype=np.int32) - 1

@@ -48,7 +48,7 @@ def on_common_rows(study: Study, plan: Plan, models: Sequence[Model]) -> list[Tr
     if not all(map(len, tables)):
         return None
     keys = [Keys.of(t, str(job.date), job.symbol) for t, job in zip(tables, jobs, strict=True)]
-    places = np.stack([match(keys[0], *side) for side in zip(keys, tables, strict=True)])
+    places = np.stack([np.r_[match(keys[0], *side)] for side in zip(keys, tables, strict=True)])
     places = places[:, (places >= 0).all(axis=0)]
     live = np.stack(
         [_has(t, j.tracks[0].required)[r] for j, t, r in zip(jobs, tables, places, strict=True)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metricforge.arrays import Array
+from metricforge.arrays import Array, Index
 from metricforge.cards.settings import Settings
 from metricforge.data.join import Keys, match, matched, no_overlap
 from metricforge.data.missing_codes import refuse_missing_codes
@@ -14,6 +14,7 @@ from metricforge.data.roles import UNNAMED, Finder
 from metricforge.errors import MetricForgeError, column_list
 from metricforge.io.aliases import ALIASES, plain
 from metricforge.io.arrow import coded
+from metricforge.io.grid import count_found
 from metricforge.io.table import WITH_TIME, Column, Kind, Source, Table, no_rows
 from metricforge.threads import lazy
 
@@ -34,6 +35,8 @@ def _loaded(source: Source, kinds: Mapping[str, Kind], keys: KeyNames) -> tuple[
     table = source.load({**kinds, **{name: kind for name, kind in own.items() if name}})
     if not len(table):
         raise no_rows(source.label)
+    # Coded here, the keys serve the panel too.
+    table = replace(table, columns=table.columns | {n: coded(table.columns[n]) for n in keys if n})
     return table, Keys.of(table, *keys)
 
 
@@ -60,13 +63,14 @@ class _Joined:
         return Finder(self.left, s.y_pred or []).keys(s.date, s.symbol, s.model)
 
 
-def _counted(rows: Array, others: int) -> str:
-    used = np.zeros(others + 1, dtype=bool)
-    used[rows] = True
+def _note_of(rows: Index, left: Keys, right: Keys) -> str:
+    """Says how many rows matched, unless none did."""
+    found, used = count_found(rows, len(right.cells))
+    if not found:
+        raise no_overlap(left, right)
     return (
-        f"Matched {np.count_nonzero(rows >= 0):,} rows; {np.count_nonzero(rows < 0):,} "
-        f"predictions had no outcome, and {np.count_nonzero(~used[:-1]):,} outcomes had no "
-        "prediction and were left out."
+        f"Matched {found:,} rows; {len(left.cells) - found:,} predictions had no outcome, and "
+        f"{len(right.cells) - used:,} outcomes had no prediction and were left out."
     )
 
 
@@ -145,17 +149,17 @@ class WithOutcomes(_Joined):
         left, left_keys = _loaded(self.left, own, self._matched_on[0])
         right, right_keys = _loaded(self.right, theirs, self._matched_on[1])
         rows = match(left_keys, right_keys, right)
-        if rows.max() < 0:
-            raise no_overlap(left_keys, right_keys)
+        notes = [*left.notes, *right.notes, _note_of(rows, left_keys, right_keys)]
         columns = dict(left.columns)
         for name, kind in theirs.items():
             column = right.columns[name]
             if kind == "number":  # while its rows can still be named
                 refuse_missing_codes(right, name, column.floats())
             columns[name] = matched(column if kind == "number" else coded(column), rows)
-        notes = [*left.notes, *right.notes, _counted(rows, len(right))]
         table = replace(left, label=self.label, columns=columns, notes=notes)
-        return table if self._matched_on[0][0] else table.take(np.flatnonzero(rows >= 0))
+        if self._matched_on[0][0] or isinstance(rows, slice):
+            return table
+        return table.take(np.flatnonzero(rows >= 0))
 
 
 @dataclass(frozen=True)
@@ -194,18 +198,16 @@ class WithPrices(_Joined):
         own = {name: kind for name, kind in kinds.items() if name not in (*self.steps, SHUT_UNTIL)}
         table, keys = _loaded(self.left, own, self.keys)
         places, codes = self.places(keys)
-        dates, symbols = places.take(keys.dates.codes), codes.take(keys.symbol_codes)
-        rows = self.prices.finder.rows(dates, symbols)
-        if rows.max() < 0:
-            raise no_overlap(keys, self.prices.keys)
+        cells = keys.cells.recoded(places, codes)
+        note = _note_of(self.prices.keys.finder.find(cells), keys, self.prices.keys)
         columns = table.columns | {
-            name: Column(self.prices.returns(dates, symbols, steps, self.settings.delay or 0))
+            name: Column(self.prices.returns(cells, steps, self.settings.delay or 0))
             for name, steps in self.steps.items()
         }
         if SHUT_UNTIL in kinds:
-            last = self.prices.last_shut(places, keys.dates.codes, symbols)
+            last = self.prices.last_shut(keys.cells, places, codes)
             columns[SHUT_UNTIL] = Column(keys.dates.values, last)
-        notes = [*table.notes, *self.prices.notes, _counted(rows, len(self.prices.values))]
+        notes = [*table.notes, *self.prices.notes, note]
         return replace(table, label=self.label, columns=columns, notes=notes)
 
     def places(self, keys: Keys) -> tuple[Array, Array]:

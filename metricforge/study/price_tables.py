@@ -5,19 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from metricforge.arrays import stable_sort
+from metricforge.arrays import Array, stable_sort
 from metricforge.cards.settings import Settings
-from metricforge.data.join import Keys, RowFinder
+from metricforge.data.join import Keys
 from metricforge.data.keys import Labels
 from metricforge.data.prices import Prices
 from metricforge.data.roles import UNNAMED, Finder
 from metricforge.errors import MetricForgeError, column_list, listing
 from metricforge.io.aliases import MISSING_SPELLINGS, plain
 from metricforge.io.container import positions_of
+from metricforge.io.grid import Cells
 from metricforge.io.header import LEVEL_JOINER
 from metricforge.io.opening import open_source
 from metricforge.io.options import ReadOptions
-from metricforge.io.table import WITH_TIME, Kind, Source, Table, no_rows
+from metricforge.io.table import WITH_TIME, Column, Kind, Source, Table, no_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +29,7 @@ _PRICE_NAMES = (
     *("close", "close/last", "price", "px_last", "last"),
 )
 _BAR_NAMES = ("open", "high", "low", "volume")
+_COLUMNS_AT_ONCE = 64  # one at a time, each value would be written to a cache line of its own
 
 
 def forward_returns(
@@ -72,7 +74,8 @@ def forward_returns(
     index = dates[on]
     if keys.symbols:
         index = pd.MultiIndex([dates, symbols], [on, ranks[of]], names=["date", "symbol"])  # type: ignore[list-item]
-    returns = pd.Series(table.returns(on, of, steps, lengths.delay or 0), index, name="y_true")
+    values = table.returns(Cells.of(on, of), steps, lengths.delay or 0)
+    returns = pd.Series(values, index, name="y_true", copy=False)
     returns.attrs["notes"] = table.notes
     return returns
 
@@ -88,22 +91,32 @@ def read_prices(source: Source, date: str | None, symbol: str | None, price: str
     table = source.load({**dict.fromkeys(columns, "number"), **kinds})
     if not len(table):
         raise no_rows(source.label)
-    values = np.column_stack([table.columns[name].floats() for name in columns]).ravel()
+    values = _along_rows([table.columns[name] for name in columns])
     _refuse_impossible(table, columns, values)
     keys = Keys.of(table, date, symbol)
     if symbols is not None:  # a wide table, read along its rows
-        dates = Labels(np.repeat(keys.dates.codes, len(columns)), keys.dates.values)
-        codes = np.tile(np.arange(len(columns), dtype=np.int32), len(table))
+        narrow = np.min_scalar_type(-max(len(table), len(columns)))
+        dates = Labels(keys.dates.codes.astype(narrow).repeat(len(columns)), keys.dates.values)
+        codes = np.tile(np.arange(len(columns), dtype=narrow), len(table))
         keys = Keys(keys.label, dates, keys.zone, Labels(codes, np.array(symbols, object)))
-    finder = RowFinder(keys)
-    for first, again in finder.repeats[:1].tolist():
+    for first, again in keys.finder.repeats[:1].tolist():
         hint = " If a column holds symbols, name it with symbol=." * (symbol is None)
         raise MetricForgeError(
             f"{table.label}, {table.place(again // len(columns))} repeats the date and symbol "
             f"{keys.describe(again)} of {table.place(first // len(columns))}. Keep one.{hint}"
         )
     note = f"Returns come from {listing(columns, most=3)} in {source.label}."
-    return Prices(keys, values, finder, [*table.notes, note])
+    return Prices(keys, values, [*table.notes, note])
+
+
+def _along_rows(columns: list[Column]) -> Array:
+    if len(columns) == 1:
+        return columns[0].floats()
+    values = np.empty((len(columns[0]), len(columns)))
+    for first in range(0, len(columns), _COLUMNS_AT_ONCE):
+        some = slice(first, first + _COLUMNS_AT_ONCE)
+        values[:, some] = np.array([column.floats() for column in columns[some]]).T
+    return values.ravel()
 
 
 def _refuse_impossible(table: Table, columns: list[str], values: Any) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metricforge.arrays import Array, whole_if_possible
+from metricforge.arrays import Array, renumber, whole_if_possible
 from metricforge.cards.settings import MAX_HORIZON, OutcomeKind, Settings
 from metricforge.data.calendar import Calendar, Duration, calendar_of, typical
 from metricforge.data.classes import Classes
@@ -168,7 +168,8 @@ class Settler:
             Labels(np.arange(0), symbols) if isinstance(symbols, np.ndarray) else None,
         )
         dates, codes = priced.places(own)
-        places = np.unique(prices.open_dates(codes).searchsorted(dates[dates >= 0]))
+        places = prices.open_dates(codes).searchsorted(dates[dates >= 0])
+        places = renumber(places, len(prices.dates) + 1)[0]
         source = f"{counted(steps, 'date')} of the prices"
         if len(places) < 2:
             return Outcome(column, "return", steps, steps, source, is_fraction=True)

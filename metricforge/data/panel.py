@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metricforge.arrays import Array, Index, bounds_of, is_sorted, run_bounds, stable_sort
+from metricforge.arrays import Array, Index, bounds_of, is_sorted, run_bounds
 from metricforge.data.keys import (
     Labels,
     ordered_dates,
@@ -12,9 +12,10 @@ from metricforge.data.keys import (
 )
 from metricforge.data.periods import date_names
 from metricforge.errors import MetricForgeError
-from metricforge.io.arrow import PIECE_ROWS, wall_clock
+from metricforge.io.arrow import wall_clock
+from metricforge.io.grid import Cells, RowFinder
 from metricforge.io.table import OFFENDERS_SHOWN, Table
-from metricforge.threads import all_threads, in_order, lazy
+from metricforge.threads import lazy
 
 
 @dataclass(frozen=True)
@@ -97,31 +98,7 @@ def _in_given_order(table: Table, name: str) -> tuple[Array, Array, None] | None
 def _sorted(table: Table, name: str, symbols: Labels | None) -> tuple[Array, Array, Array]:
     dates = ordered_dates(table, name)
     # Ordering symbols too makes a full panel a grid, which the engine reduces fastest.
+    codes = np.zeros(len(table), np.int8) if symbols is None else symbols.codes
     width = 1 if symbols is None else len(symbols.values)
-    cells = len(dates.values) * width
-    keys: Array = dates.codes.astype(np.int32 if cells < 2**31 else np.int64)
-    if symbols is not None:
-        keys *= width
-        keys += symbols.codes
-    if cells <= min(2 * len(keys), 2**31 - 1) and (placed := _placed(keys, cells)) is not None:
-        taken = placed >= 0
-        sizes = taken.reshape(-1, width).sum(axis=1, dtype=np.int32)
-        order = placed if cells == len(keys) else placed[taken]
-    else:
-        order, keys = stable_sort(keys, cells)
-        edges = np.searchsorted(keys, (np.arange(len(dates.values)) * width).astype(keys.dtype))
-        sizes = np.diff(edges, append=len(keys))
+    order, sizes = RowFinder(Cells.of(dates.codes, codes), len(dates.values), width).in_order()
     return dates.values[sizes > 0], bounds_of(sizes[sizes > 0]), order
-
-
-def _placed(keys: Array, cells: int) -> Array | None:
-    """Each cell's row or -1, which on a fairly full grid beats sorting. None if keys repeat."""
-    rows = np.full(cells, -1, dtype=np.int32)
-
-    def place(start: int) -> None:
-        piece = keys[start : start + PIECE_ROWS]
-        rows[piece.astype(np.intp)] = np.arange(start, start + len(piece), dtype=np.int32)
-
-    for _ in in_order(place, range(0, len(keys), PIECE_ROWS), all_threads()):
-        pass
-    return rows if np.count_nonzero(rows >= 0) == len(keys) else None

@@ -33,7 +33,11 @@ class IndexKeys:
         return bool(self.index.has_duplicates)
 
     def overlaps(self, other: Self) -> bool:
-        return bool(other.index.isin(self.index).any())
+        # Arrow's text cannot be searched for values of other types, such as periods.
+        is_unlike = other.index.inferred_type == "string" != self.index.inferred_type
+        return bool(
+            (other.index.astype(object) if is_unlike else other.index).isin(self.index).any()
+        )
 
     def united(self, other: Self) -> Self:
         """These keys, and then those that only the other has."""

@@ -99,7 +99,7 @@ class RowFinder:
 
     def __init__(self, cells: Cells, dates: int, symbols: int) -> None:
         self.repeats: Array = np.empty((0, 2), np.intp)
-        self._dtype = np.min_scalar_type(-len(cells) - 1)
+        self._dtype = np.int32 if len(cells) < 2**31 else np.int64
         self._rows: Array | None = None
         self._sorted: Array | None = None
         if cells.dates.size * cells.symbols.size == len(cells) > 0:
@@ -148,6 +148,19 @@ class RowFinder:
         places = self._sorted.searchsorted(wanted)
         is_there = self._sorted.take(places, mode="clip") == wanted
         return np.where(is_there, self._rows.take(places, mode="clip"), -1)
+
+    def in_order(self) -> tuple[Array, Array]:
+        """Every row, by its date's code and then its symbol's, and how many each date has."""
+        dates, symbols = (offsets[:-1] for offsets in self._offsets)
+        if self._rows is None:
+            across = np.flatnonzero(symbols >= 0)
+            grid = Cells(np.flatnonzero(dates >= 0)[:, None], across[None])
+            return grid.each(self._numbers, self._dtype), (dates >= 0) * len(across)
+        if self._sorted is not None:
+            return self._rows, np.diff(self._sorted.searchsorted(dates + 1), append=len(self._rows))
+        taken = self._rows[1:] >= 0
+        sizes = taken.reshape(len(dates), -1).sum(axis=1, dtype=np.int32)
+        return self._rows[1:] if taken.all() else self._rows[1:][taken], sizes
 
     def find(self, cells: Cells) -> Index:
         """The row for each of these cells, or -1. Rows that follow each other are a slice."""

@@ -24,7 +24,9 @@ def gather(data: Any, settings: dict[str, Any], classes: Any = None) -> tuple[An
     arrays: dict[str, Any] = {}
     roles: dict[str, str] = {}
     named = dict(settings)
-    taken = [*getattr(data, "columns", ()), *getattr(getattr(data, "index", None), "names", ())]
+    lazily = hasattr(type(data), "collect_schema")  # Polars warns if asked for a plan's columns
+    columns = data.collect_schema() if lazily else getattr(data, "columns", ())
+    taken = [*columns, *getattr(getattr(data, "index", None), "names", ())]
     for role in (*ROLES, "proba"):
         value = settings.get(role)
         if value is None or _names_columns(value, data is not None):

@@ -168,3 +168,11 @@ def test_a_sparse_grid_takes_no_memory_for_its_empty_cells(monkeypatch):
     tracemalloc.stop()
     assert edge == pytest.approx(expected)
     assert peak < count**2 / 2  # under a byte for each cell
+
+
+def test_periods_against_text_are_a_clear_error():
+    months = pd.period_range("2020-01", periods=30, freq="M")
+    sides = [pd.Series(np.linspace(-0.1, 0.1, 30), index) for index in (months, months.astype(str))]
+    for y_pred, y_true in (sides, sides[::-1]):
+        with pytest.raises(mf.MetricForgeError, match="Check their types"):
+            mf.evaluate(y_pred=y_pred, y_true=y_true)

@@ -129,7 +129,7 @@ class RowFinder:
 
     def _placed(self, cells: Cells, count: int) -> Array | None:
         """Each cell's row or -1. None if keys repeat."""
-        table = np.full(count, -1, self._dtype)
+        table: Array = np.full(count, -1, self._dtype)
 
         def place(rows: slice, dates: Array, symbols: Array) -> None:
             own = np.arange(rows.start, rows.stop, dtype=self._dtype)

@@ -1,6 +1,6 @@
 """Learning which dates each part holds. Whether 01/02 is in January is decided once, for all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,8 @@ from metricforge.data.keys import missing_dates
 from metricforge.errors import about_column
 from metricforge.io.arrow import coded
 from metricforge.io.container import read_dates
-from metricforge.io.partitions import ADDRESS, Partition, Partitioned, Reader, as_stored, changed
+from metricforge.io.options import ReadOptions
+from metricforge.io.partitions import ADDRESS, Partition, Reader, as_stored, changed
 from metricforge.io.table import Column, Kind, Table, no_rows
 
 FIRST_UNDATED = 10_000
@@ -71,22 +72,26 @@ class _Seen:
 
 
 def dated_partitions(
-    source: Partitioned, kinds: Mapping[str, Kind], date: str | None, runner: Runner
+    reader: Reader,
+    parts: list[Partition],
+    date: str | None,
+    options: ReadOptions | None,
+    runner: Runner,
 ) -> DatedPartitions:
-    parts, reader = source.parts(kinds), source.reader
+    """Without `options`, the reader gives the dates as they are meant."""
     shared = runner.share(reader)
     tasks = [(shared, [p.handle for p in run], date) for run in runs_of(parts, READ_TOGETHER)]
     every = (seen for run in runner.map(_look, tasks, "Reading dates") for seen in run)
     filled = [(part, seen) for part, seen in zip(parts, every, strict=True) if seen.rows]
     if not filled:
-        raise no_rows(source.label)
+        raise no_rows(reader.label)
     found = [seen.dates.values for _, seen in filled]
     stored, first, places = np.unique(np.concatenate(found), return_index=True, return_inverse=True)
     meant = as_it_is = Column(stored, zone=filled[0][1].dates.zone)
-    if date is not None:
+    if date is not None and options is not None:
         addresses = np.concatenate([seen.addresses for _, seen in filled])[first]
-        with about_column(date, source.label):
-            meant = read_dates(meant, date, source.options, lambda at: reader.place(addresses[at]))
+        with about_column(date, reader.label):
+            meant = read_dates(meant, date, options, lambda at: reader.place(addresses[at]))
     dates, ends = meant.decoded(), np.cumsum([len(own) for own in found])[:-1]
     parts = [
         Partition(part.handle, seen.rows, *_ends(dates[own]))

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -29,7 +30,7 @@ from metricforge.engine.states.summary import Summary
 from metricforge.errors import MetricForgeError
 from metricforge.io.partitions import Partitioned, Reader
 from metricforge.io.stacking import joined
-from metricforge.io.table import Column, Kind, Source, Table, no_rows
+from metricforge.io.table import Column, Kind, Source, Table, label_text, no_rows
 from metricforge.threads import all_threads
 
 R = TypeVar("R")
@@ -38,7 +39,8 @@ R = TypeVar("R")
 class PartitionedBackend(ABC):
     def __init__(self, source: Source, kinds: Mapping[str, Kind]) -> None:
         self._source, self._kinds = source, kinds
-        self._whole = MemoryBackend(source, kinds)
+        self._whole = MemoryBackend(partial(source.load, kinds))
+        self._labels: dict[str, list[object]] = {}
         self._parts: dict[str | None, DatedPartitions] = {}
         self._shares: dict[Selection, _Share] = {}
 
@@ -53,12 +55,19 @@ class PartitionedBackend(ABC):
         if isinstance(self._source, Partitioned):
             self._source.check_unchanged()
 
-    @property
-    def table(self) -> Table:
+    def table(self, only: tuple[str, str] | None) -> Table:
         self._check_unchanged()
-        return self._whole.table
+        return self._whole.table(only)
+
+    def models(self, column: str) -> list[str]:
+        return [*map(label_text, self.labels(column))]
 
     def labels(self, column: str) -> list[object]:
+        if column not in self._labels:
+            self._labels[column] = self._read_labels(column)
+        return self._labels[column]
+
+    def _read_labels(self, column: str) -> list[object]:
         if not isinstance(self._source, Partitioned):
             return self._whole.labels(column)
         kinds, runner = {column: self._kinds[column]}, self._runner(all_threads())
@@ -73,12 +82,13 @@ class PartitionedBackend(ABC):
     def _dated(self, date: str | None) -> DatedPartitions:
         self._check_unchanged()
         if date not in self._parts and isinstance(self._source, Partitioned):
-            runner = self._runner(all_threads())
-            self._parts[date] = dated_partitions(self._source, self._kinds, date, runner)
+            source, runner = self._source, self._runner(all_threads())
+            parts = source.parts(self._kinds)
+            self._parts[date] = dated_partitions(source.reader, parts, date, source.options, runner)
         elif date not in self._parts:
             from metricforge.backends.dask.frames import dealt_out
 
-            self._parts[date] = dealt_out(self._whole.table, date)
+            self._parts[date] = dealt_out(self._whole.table(None), date)
         return self._parts[date]
 
     def dates(self, rows: Selection) -> Column:

@@ -37,7 +37,7 @@ class StreamedBackend(PartitionedBackend):
             else:
                 tables = read_stretches(reader, dict(enumerate(loads)), stretches, job.kinds)
             if job.threads > 1:
-                tables = stack.enter_context(_read_ahead(tables))
+                tables = stack.enter_context(read_ahead(tables))
             advance = stack.enter_context(progress("Scoring", sum(b.rows for b in loads)))
             for table in tables:
                 summaries.add(scan_stretch(job, reader.reader, table, history))
@@ -46,7 +46,7 @@ class StreamedBackend(PartitionedBackend):
 
 
 @contextmanager
-def _read_ahead(tables: Iterator[Table]) -> Iterator[Iterator[Table]]:
+def read_ahead(tables: Iterator[Table]) -> Iterator[Iterator[Table]]:
     """The next table is read on a thread while this one is scored."""
     with ThreadPoolExecutor(1) as pool:
 

@@ -1,8 +1,11 @@
 """Class labels and model names, as people write them."""
 
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 
-from metricforge.arrays import Array, look_up
+from metricforge.arrays import Array, look_up, run_bounds, stable_sort
 from metricforge.errors import listing
 from metricforge.io.arrow import coded
 from metricforge.io.table import Column, Table, label_text
@@ -55,17 +58,43 @@ def class_numbers(table: Table, name: str, keys: tuple[str, ...]) -> Column:
     return Column(numbers, column.codes)
 
 
-def rows_labelled(table: Table, name: str, label: str) -> Array:
-    """The rows of a long table that belong to one model."""
+def model_column(table: Table, name: str) -> Column:
+    """A long table's column of models, with a code for every row."""
     column = coded(table.columns[name])
     assert column.codes is not None
     if len(column) and column.codes.min() < 0:
         rows = np.flatnonzero(column.codes < 0)
         raise table.refuse(name, "no model's name", rows, "Fill them in or drop those rows.")
-    names = [label_text(value) for value in column.values.tolist()]
-    return np.flatnonzero(column.codes == names.index(label)) if label in names else np.arange(0)
+    return column
+
+
+def rows_by_code(codes: Array, limit: int) -> dict[int, Array]:
+    """Where each of the codes in use stands, from one sort."""
+    order, codes = stable_sort(codes, limit)
+    bounds = run_bounds(codes).tolist()
+    return {int(codes[start]): order[start:stop] for start, stop in pairwise(bounds)}
+
+
+def rows_by_model(table: Table, name: str) -> dict[str, Array]:
+    column = model_column(table, name)
+    assert column.codes is not None
+    names, by_code = column.values.tolist(), rows_by_code(column.codes, len(column.values))
+    return {label_text(names[code]): rows for code, rows in by_code.items()}
+
+
+def without_unused(table: Table) -> Table:
+    """A few rows of a large table, without its many labels that they do not use."""
+    columns = {
+        name: column.in_use() if len(column.values) > len(column) else column
+        for name, column in table.columns.items()
+    }
+    return replace(table, columns=columns)
 
 
 def select_model(table: Table, only: tuple[str, str] | None) -> Table:
     """The rows of a long table that have this label in this column; without either, all."""
-    return table if only is None else table.take(rows_labelled(table, *only))
+    if only is None:
+        return table
+    column = model_column(table, only[0])
+    is_chosen = np.array([label_text(value) == only[1] for value in column.values.tolist()], bool)
+    return table.take(np.flatnonzero(is_chosen[column.codes]))

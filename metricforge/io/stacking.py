@@ -38,6 +38,10 @@ class Vocabulary:
         values = column.values.astype(self._values.dtype, copy=False).tolist()
         return np.array([*map(self._places.__getitem__, values), -1], np.int32).take(column.codes)
 
+    @property
+    def values(self) -> Array:
+        return self._values
+
     def decode(self, codes: Array) -> Column:
         return Column(self._values, codes, self._zone, self._ordered)
 

@@ -31,7 +31,7 @@ def gap_for(horizon: int | str | None, keys: RowKeys, y: Any) -> int:
         frame[SYMBOL] = dates.groupby(dates).cumcount().to_numpy()
     settings = Settings.checked({"horizon": horizon, "outcome": "return"}, "An argument")
     columns = Roles(DATE, SYMBOL, None, None, None, names[:1], names, {}, {}, (), False)
-    backend = MemoryBackend(source_of(frame), columns.kinds)
+    backend = MemoryBackend(lambda: source_of(frame).load(columns.kinds))
     (meaning,) = Settler(Survey(backend, DATE, SYMBOL), columns, settings).meanings().values()
     if any(outcome.overlap is None for outcome in meaning.outcomes):
         raise MetricForgeError(f"Training could see the future, because {UNKNOWN_OVERLAP}.")

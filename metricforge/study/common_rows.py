@@ -7,7 +7,6 @@ import numpy as np
 
 from metricforge.arrays import Array
 from metricforge.data.join import Keys, match
-from metricforge.data.labels import select_model
 from metricforge.data.panel import build_panel
 from metricforge.data.readings import ClassNumber, Number
 from metricforge.engine.bindings import Binding, on_dates_of, within
@@ -44,7 +43,9 @@ def on_common_rows(study: Study, plan: Plan, models: Sequence[Model]) -> list[Tr
     if any(model.rows.columns.date is None for model in models):
         return None  # without keys, nothing says that two tables' rows are the same
     jobs = [study.job(plan, m, [track], ()) for m, track in zip(models, tracks, strict=True)]
-    tables = [_predicted(job, m.rows.backend.table) for m, job in zip(models, jobs, strict=True)]
+    tables = [
+        _predicted(j, m.rows.backend.table(j.only)) for m, j in zip(models, jobs, strict=True)
+    ]
     if not all(map(len, tables)):
         return None
     keys = [Keys.of(t, str(job.date), job.symbol) for t, job in zip(tables, jobs, strict=True)]
@@ -74,7 +75,6 @@ def _has(table: Table, bindings: Sequence[Binding]) -> Array:
 
 
 def _predicted(job: Job, table: Table) -> Table:
-    table = select_model(table, job.only)
     keep = _has(table, job.tracks[0].given or [job.tracks[0].prediction])
     if job.weight is not None:
         keep &= table.columns[job.weight.column].floats() != 0

@@ -1,12 +1,13 @@
 """A model, and the rows that it stands in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from metricforge.arrays import Array
 from metricforge.backends.memory import Backend
 from metricforge.study.columns import Roles
 from metricforge.study.meaning import Meaning
 from metricforge.study.outcomes import WithOutcomes, WithPrices
-from metricforge.study.survey import Survey
+from metricforge.study.survey import Survey, Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,8 @@ class ModelRows:
     only: tuple[str, str] | None = None
     shut_until: str | None = None
     joined: WithOutcomes | WithPrices | None = None  # if the outcomes come from elsewhere
+    # The dates of all the outcomes, or those with a value. A long table's models share them.
+    outcome_dates: dict[Values | None, Array] = field(default_factory=dict)
 
     @property
     def survey(self) -> Survey:

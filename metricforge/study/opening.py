@@ -17,7 +17,7 @@ from metricforge.errors import MetricForgeError
 from metricforge.io.loose import GIVEN
 from metricforge.io.opening import open_source, open_sources
 from metricforge.io.options import ReadOptions
-from metricforge.io.table import Kind, Source, label_text
+from metricforge.io.table import Kind, Source
 from metricforge.study.columns import Reading, Roles, find_columns
 from metricforge.study.meaning import Meaning
 from metricforge.study.models import Model, ModelRows
@@ -111,7 +111,8 @@ class Opening:
         for served, backend in known:
             if kinds.items() <= served.items():
                 return backend
-        known.append((kinds, backend_of(self.sources[name], kinds, self._given.machine.client)))
+        source, machine = self.sources[name], self._given.machine
+        known.append((kinds, backend_of(source, kinds, machine.client, machine.block_rows)))
         return known[-1][1]
 
     def _rows(self, name: str, reading: Reading) -> ModelRows:
@@ -145,7 +146,7 @@ class Opening:
     def _models(self, name: str, whole: ModelRows, classes: Classes | None) -> list[Model]:
         columns, models, source = whole.columns, [], self.sources[name]
         column = columns.model
-        labels = [""] if column is None else list(map(label_text, whole.backend.labels(column)))
+        labels = [""] if column is None else whole.backend.models(column)
         if not 0 < len(labels) <= MAX_MODELS:
             raise MetricForgeError(
                 f"The model column {column!r} needs from 1 to {MAX_MODELS:,} names, which is the "

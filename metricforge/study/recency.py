@@ -1,6 +1,7 @@
 """Where the data ends. A model's own rows may end sooner than the outcomes, or other models'."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def later_dates(rows: ModelRows) -> int:
     if rows.columns.date is None:
         return 0
     is_priced = isinstance(rows.joined, WithPrices)
-    dates = rows.joined.prices.dates if is_priced else _whole(rows).dates  # type: ignore[union-attr]
+    dates = rows.joined.prices.dates if is_priced else _outcome_dates(rows)  # type: ignore[union-attr]
     return int(np.count_nonzero(dates > rows.survey.dates[-1]))
 
 
@@ -43,7 +44,7 @@ def date_before_last(model: Model, count: int, classes: Classes | None) -> Any:
         waiting = next(iter(rows.joined.steps.values())) + (rows.joined.settings.delay or 0)
         known = rows.joined.prices.dates[rows.joined.prices.open_dates()[:-waiting]]
     else:
-        known = _dates_with(_whole(rows), outcome)
+        known = _outcome_dates(rows, outcome)
     step = max(1, typical(np.diff(known.searchsorted(own)))) if len(own) > 1 else 1
     count = max(0, count - int(np.count_nonzero(known > own[-1]) // step))
     return own[-count - 1] if count < len(own) else None
@@ -68,10 +69,17 @@ def _dates_with(survey: Survey, values: Values) -> Array:
     return survey.dates.compress(survey.dates_with([values])[0])
 
 
+def _outcome_dates(rows: ModelRows, values: Values | None = None) -> Array:
+    if values not in rows.outcome_dates:
+        whole = _whole(rows)
+        rows.outcome_dates[values] = whole.dates if values is None else _dates_with(whole, values)
+    return rows.outcome_dates[values]
+
+
 def _whole(rows: ModelRows) -> Survey:
     """Of the table that holds the outcomes."""
     if not isinstance(rows.joined, WithOutcomes):
         return replace(rows, only=None).survey
     source, date = rows.joined.right, str(rows.joined.right_keys[0])
     kinds: dict[str, Kind] = {n: k for n, k in rows.columns.kinds.items() if n in source.names}
-    return Survey(MemoryBackend(source, kinds | {date: "date"}), date, None)
+    return Survey(MemoryBackend(partial(source.load, kinds | {date: "date"})), date, None)

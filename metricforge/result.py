@@ -134,14 +134,14 @@ class Result:
         """`result["edge"]`, or with several models `result["edge", "forest"]`."""
         metric, model = key if isinstance(key, tuple) else (key, None)
         by_model = self.record.views["all"]
-        real = [name for name in by_model if name not in self.naive_models]
-        if model is None and len(real) == 1:
-            model = real[0]
-        if model not in by_model:
-            raise MetricForgeError(
-                f"Choose a model, as in result[{metric!r}, {real[0]!r}]. There are "
-                f"{listing(by_model)}; result.table() shows them all."
-            )
+        if model is None or model not in by_model:
+            real = [name for name in by_model if name not in self.naive_models]
+            if model is not None or len(real) > 1:
+                raise MetricForgeError(
+                    f"Choose a model, as in result[{metric!r}, {real[0]!r}]. There are "
+                    f"{listing(by_model)}; result.table() shows them all."
+                )
+            model = (real or self.models)[0]
         return float(by_model[model].values[gates.metric_place(self.record.metrics, metric), 0])
 
     def __iter__(self) -> Iterator[str]:
@@ -289,11 +289,8 @@ class Result:
     def naive_models(self) -> list[str]:
         """The models that are a baseline's rule, and no column of the data."""
         baseline = self.record.options.get("baseline")
-        return [
-            model
-            for model in self.models
-            if model == baseline and model in self._registry.baselines
-        ]
+        is_naive = baseline in self.record.counts and baseline in self._registry.baselines
+        return [str(baseline)] if is_naive else []
 
     @property
     def _registry(self) -> Registry:

@@ -1,17 +1,17 @@
 """A card's gates over all its models. An interval's end must hold for all of them at once."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from metricforge.arrays import Array
 from metricforge.cards.format import BASELINE, Gate
 from metricforge.engine.finish.values import NO_ROWS
 from metricforge.inference.blocks import USUAL_LEVEL, Scheme
 from metricforge.plan.plan import MetricInfo
-from metricforge.results import gates
-from metricforge.results.record import ViewValues
+from metricforge.results import gates, storage
+from metricforge.results.record import Record, ViewValues
 from metricforge.results.tables import interval, number
 from metricforge.study.comparison import Records, compare
 from metricforge.study.models import Model
@@ -34,13 +34,21 @@ class Scored:
     views: Views
     scheme: Scheme | None
     comparison: Records
-    _ends: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+    _ends: dict[str, dict[Model, tuple[float, float]]] = field(default_factory=dict)
+
+    @cached_property
+    def _models(self) -> list[Model]:
+        return _gated(self.study)
+
+    @cached_property
+    def _gaps(self) -> dict[tuple[str, str], dict[str, Any]]:
+        return {(gap["model"], gap["metric"]): gap for gap in self.comparison}
 
     def values(self, gate: Gate, model: Model) -> ViewValues:
         """Of the gate's metric alone."""
         metrics = self.scans[model][0].job.plan.metrics
         place = gates.metric_place(metrics, gate.metric)
-        metric, gated = metrics[place], _gated(self.study)
+        metric, gated = metrics[place], self._models
         if gate.against == BASELINE:
             return self._gap(model, metric)
         values = self.views[",".join(gate.view) or "all"][model.name].row(place)
@@ -49,14 +57,13 @@ class Scored:
         if metric.name not in self._ends:
             assert self.scheme is not None
             scans = narrowed([self.scans[each][0] for each in gated], metric.name)
-            self._ends[metric.name] = joint_ends(scans, self.scheme)
-        reach, stretch = (each[gated.index(model)] for each in self._ends[metric.name])
+            ends = zip(*joint_ends(scans, self.scheme), strict=True)
+            self._ends[metric.name] = dict(zip(gated, ends, strict=True))
+        reach, stretch = self._ends[metric.name][model]
         return _widened(values, metric, np.nan if gate.by else reach, stretch)
 
     def _gap(self, model: Model, metric: MetricInfo) -> ViewValues:
-        (gap,) = (
-            g for g in self.comparison if (g["model"], g["metric"]) == (model.name, metric.name)
-        )
+        gap = self._gaps[model.name, metric.name]
         why = "it is undefined" if np.isnan(gap["difference"]) else "it has no interval"
         return ViewValues.of_one(gap["difference"], gap["low"], gap["high"], why)
 
@@ -95,7 +102,7 @@ def _narrowed(study: Study, given: Given, gate: Gate) -> Study:
 
 
 def _test(whole: Scored, study: Study, gate: Gate) -> Records:
-    models, scored = _gated(study), whole
+    models, scored, load = _gated(study), whole, cache(storage.load)
     if gate.narrows:
         every = scan_outcomes(study, study.plan(resampled=True))
         scans = {model: own for model, own in every.items() if own[0].scored.any()}
@@ -110,7 +117,8 @@ def _test(whole: Scored, study: Study, gate: Gate) -> Records:
         if model not in scored.scans or (gate.against == BASELINE and not scored.comparison):
             return gates.verdict(gate, model.name, np.nan, 0, NO_ROWS)
         values = scored.values(gate, model)
-        values = less_saved(whole.study, gate, model, values) if gate.saved else values
+        if gate.saved:
+            values = less_saved(whole.study, gate, model, values, load(str(gate.saved)))
         return gates.judge(gate, model.name, values)
 
     return [*map(verdict, models)]
@@ -120,16 +128,17 @@ def _watch(study: Study, gate: Gate, metric: MetricInfo) -> Records:
     models, rival = _gated(study), study.settings.baseline if gate.against == BASELINE else None
     level = 1 - (1 - (study.settings.ci or USUAL_LEVEL)) / len(models)  # Bonferroni
     found = watched(study, level, None if rival is None else study.model(rival))
-    return [_verdict_so_far(study, gate, model, found[model], metric) for model in models]
+    saved = storage.load(str(gate.saved)) if gate.saved else None
+    return [_verdict_so_far(study, gate, model, found[model], metric, saved) for model in models]
 
 
 def _verdict_so_far(
-    study: Study, gate: Gate, model: Model, seen: Watched, metric: MetricInfo
+    study: Study, gate: Gate, model: Model, seen: Watched, metric: MetricInfo, saved: Record | None
 ) -> gates.Verdict:
     """Until the ends leave out the gate's range, the model has the benefit of the doubt."""
     value, low, high = (np.append(np.nan, own)[-1] for own in (seen.values, seen.low, seen.high))
     values = ViewValues.of_one(value, low, high, "")
-    values = less_saved(study, gate, model, values) if gate.saved else values
+    values = less_saved(study, gate, model, values, saved) if saved else values
     value, low, high = (float(getattr(values, end)[0, 0]) for end in ("values", "low", "high"))
     least, most = gates.limits(gate)
     if np.isnan(low):

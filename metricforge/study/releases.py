@@ -9,7 +9,6 @@ from metricforge.cards.format import Gate
 from metricforge.cards.settings import UNIT_RULE
 from metricforge.data.labels import as_number
 from metricforge.errors import MetricForgeError, listing
-from metricforge.results import storage
 from metricforge.results.gates import metric_place
 from metricforge.results.record import Record, ViewValues
 from metricforge.study.models import Model
@@ -19,9 +18,10 @@ from metricforge.study.study import Study
 TRADE = {"position": UNIT_RULE, "hold": 1, "rebalance": 1, "max_weight": None, "delay": 0}
 
 
-def less_saved(study: Study, gate: Gate, model: Model, own: ViewValues) -> ViewValues:
+def less_saved(
+    study: Study, gate: Gate, model: Model, own: ViewValues, saved: Record
+) -> ViewValues:
     """The model's values less the saved ones, which are taken as exact."""
-    saved = storage.load(str(gate.saved))
     try:
         name, view = _counterpart(saved, model.name), ",".join(gate.view) or "all"
         if view not in saved.views:
@@ -50,10 +50,12 @@ def less_saved(study: Study, gate: Gate, model: Model, own: ViewValues) -> ViewV
 
 
 def _counterpart(saved: Record, model: str) -> str:
+    if model in saved.counts:
+        return model
     others = [name for name in saved.models if name != saved.options.get("baseline")]
-    if model not in saved.models and len(others) != 1:
+    if len(others) != 1:
         raise MetricForgeError(f"It has the models {listing(others)}, and none named {model!r}.")
-    return model if model in saved.models else others[0]
+    return others[0]
 
 
 def _terms(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from metricforge.backends.memory import Backend, MemoryBackend
@@ -64,16 +65,19 @@ class Study:
         rolling = self.settings.rolling
         return None if rolling is None else model.dates_in(rolling, "rolling")
 
+    @cached_property
+    def _by_name(self) -> dict[str, Model]:
+        return {model.name: model for model in self.models}
+
     def model(self, name: str | None) -> Model:
         """A model by name; the name may be left out if there is only one."""
+        if name in (by_name := self._by_name):
+            return by_name[name]
         real = [model for model in self.models if not model.naive]
         if name is None and len(real) == 1:
             return real[0]
-        by_name = {model.name: model for model in self.models}
         if name is None:
             raise MetricForgeError(f"There are several models. Choose one of {listing(by_name)}.")
-        if name in by_name:
-            return by_name[name]
         naive = self.registry.baselines
         if name in naive:
             return replace(real[0], name=name, naive=name)

@@ -1,11 +1,13 @@
 """`core` and `standard` against Polars and DuckDB, on every shape and through every interface."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
+import metricforge_metrics
 import numpy as np
 import peers
 import polars as pl
@@ -151,6 +153,9 @@ def command_line():
         found = pl.read_csv(ours.encode())["value"]
         np.testing.assert_allclose(found, np.array(theirs.split()[1::2], float), rtol=1e-7)
 
+    # As pip does on installing. The peer's libraries have their bytecode too.
+    for package in (mf, metricforge_metrics):
+        compileall.compile_dir(Path(package.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         for form, dates, target in (("parquet", 2500, 1), ("csv", 1250, 1)):
             path = Path(folder) / f"rows.{form}"

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -53,6 +54,20 @@ def _exit_status() -> Iterator[None]:
                 click.echo(printable(_message(error), keep="\n"), err=True)
         interrupted = isinstance(error, KeyboardInterrupt)
         raise click.exceptions.Exit(INTERRUPTED if interrupted else BAD_INPUT) from None
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """What imports make lives until the exit, so the search for garbage may pass over it."""
+    if "metricforge.api" in sys.modules or not gc.isenabled():  # within another program
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _message(error: BaseException) -> str:
@@ -133,7 +148,8 @@ def main() -> None:
 @report_option
 def score(**options: Any) -> None:
     """Score predictions. Several files are several models; - is standard input."""
-    from metricforge.cli.scoring import score_files
+    with _without_collecting():
+        from metricforge.cli.scoring import score_files
 
     if not score_files(**options):
         raise click.exceptions.Exit(GATE_FAILED)
@@ -144,7 +160,8 @@ def score(**options: Any) -> None:
 @click.option("--trials", type=int, metavar="N", help="How many were tried in all. [those given]")
 def screen(**options: Any) -> None:
     """Rank many signals, such as --y-pred 'mom_*', and say how many beat luck."""
-    from metricforge.cli.screening import screen_files
+    with _without_collecting():
+        from metricforge.cli.screening import screen_files
 
     if not screen_files(**options):
         raise click.exceptions.Exit(GATE_FAILED)

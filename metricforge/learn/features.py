@@ -13,6 +13,7 @@ from metricforge.io.container import HEAD_ROWS
 
 def column_names(X: Any) -> list[str]:
     names = X.column_names if isinstance(X, pa.Table) else getattr(X, "columns", ())
+    names = names.tolist() if isinstance(names, pd.Index) else names  # which iterates slowly
     return [name for name in names if isinstance(name, str)]
 
 
@@ -21,13 +22,20 @@ def column_of(X: Any, name: str) -> Any:
     return (X[name] if isinstance(X, pd.DataFrame) else X[name].to_pandas()).array
 
 
-def head_of(X: Any) -> pd.DataFrame:
-    """The first rows of the named columns."""
-    if not (names := column_names(X)):
-        return pd.DataFrame()
+def head_of(X: Any, name: str) -> list[object]:
+    """The first values of a column."""
     if isinstance(X, pd.DataFrame):
-        return X.iloc[:HEAD_ROWS].loc[:, X.columns.isin(names)]
-    return pd.DataFrame(X.slice(0, HEAD_ROWS).to_pandas())
+        return list(X.iloc[:HEAD_ROWS, X.columns.tolist().index(name)])
+    return list(column_of(X.slice(0, HEAD_ROWS), name))
+
+
+def types_of(X: Any) -> dict[str, Any]:
+    """The pandas type of each named column."""
+    if not column_names(X):
+        return {}
+    frame = X if isinstance(X, pd.DataFrame) else X.slice(0, HEAD_ROWS).to_pandas()
+    kinds = zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
+    return {name: kind for name, kind in kinds if isinstance(name, str)}
 
 
 def row_count(X: Any) -> int:

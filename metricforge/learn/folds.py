@@ -15,7 +15,7 @@ from metricforge.data.roles import matching
 from metricforge.errors import MetricForgeError, listing, suggest
 from metricforge.io.aliases import plain
 from metricforge.learn.aligning import aligned
-from metricforge.learn.features import column_names, column_of, head_of
+from metricforge.learn.features import column_names, column_of, row_count, types_of
 from metricforge.learn.keys import RowKeys, are_names, find_keys, index_of, keys_of_index
 from metricforge.plan.building import build_plan
 from metricforge.plan.graph import of_kind
@@ -95,9 +95,14 @@ class FoldCard:
     def result(self, X: Any, y: Any, given: dict[str, Any], less: Sequence[str] = ()) -> Result:
         """`given` are further arguments of `evaluate`, and `less` are metrics to leave out."""
         keys = self._row_keys(X, y)
-        frame = pd.DataFrame(self._read_columns(X, keys), index=keys.index)
+        columns, given = self._read_columns(X, keys), {"y_true": np.asarray(y)} | given
+        # `evaluate` would copy these arrays, for a result that outlives them. It explains a misfit.
+        arrays = {role: given[role] for role in ("y_pred", "y_true", "weight") if role in given}
+        if row_count(X) and all(array.shape == (row_count(X),) for array in arrays.values()):
+            columns, given = columns | arrays, given | {role: role for role in arrays}
+        frame = pd.DataFrame(columns, index=keys.index, copy=False)
         card = self._card.model_copy(update={"exclude": [*self._card.exclude, *less]})
-        options: dict[str, Any] = {role: role for role in keys.names} | {"y_true": np.asarray(y)}
+        options: dict[str, Any] = {role: role for role in keys.names}
         data = frame if len(frame.index) else None
         return evaluate(data, card, plugins=self._plugins, **self._options | options | given)
 
@@ -115,7 +120,7 @@ class FoldCard:
             return find_keys(X, y, *self._keys)
         try:
             keys = find_keys(X, y)
-            if keys.columns and DATE in keys.names and not keys.index.is_unique:
+            if keys.columns and DATE in keys.names and not keys.are_unique:
                 raise MetricForgeError(
                     f"Several rows of X are alike in {listing(keys.names.values())}. Name the keys "
                     "with date= and symbol=, and keep one row for each date and symbol."
@@ -123,7 +128,7 @@ class FoldCard:
         except MetricForgeError as error:
             if self._needs_keys:
                 # A column of numbers called `day` or `time` may be no more than a feature.
-                if not all(map(is_numeric_dtype, head_of(X).dtypes)):
+                if not all(map(is_numeric_dtype, types_of(X).values())):
                     raise
                 warnings.warn(f"The columns of X are not used as keys. {error}", stacklevel=2)
             return keys_of_index(index_of(X, y))

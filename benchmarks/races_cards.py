@@ -213,8 +213,10 @@ def models():
 
 
 def scorers():
+    from sklearn.compose import make_column_transformer
     from sklearn.linear_model import Ridge
     from sklearn.metrics import check_scoring
+    from sklearn.pipeline import make_pipeline
 
     data = mf.datasets.make_panel(1000, 1000)
     X, y = data[mf.datasets.FEATURES], data["y_true"]
@@ -230,6 +232,14 @@ def scorers():
     ours = mf.make_card_scorer([name.removeprefix("neg_") for name in scoring])
     rival = {"scikit-learn": partial(check_scoring(model, scoring), model, X, y)}
     yield Race("a scorer of 6 errors: 1M rows", partial(ours, model, X, y), rival, 2, same)
+    fold = mf.datasets.make_panel(100, 20)
+    for keys, rows in (("in the index", fold), ("as columns", fold.reset_index())):
+        X, y = rows.drop(columns="y_true"), rows["y_true"]
+        features = make_column_transformer(("passthrough", mf.datasets.FEATURES))
+        model = make_pipeline(features, Ridge()).fit(X, y)
+        rival = {"scikit-learn": partial(check_scoring(model, scoring), model, X, y)}
+        work = f"a scorer of 6 errors: 2,000 rows, keys {keys}"
+        yield Race(work, partial(ours, model, X, y), rival, 1, same)
 
 
 def early_stopping():

@@ -5,6 +5,7 @@ from functools import partial
 
 import races_cards as cards
 import races_joins
+import races_models
 import races_options
 import races_panels as panels
 from races_portfolio import portfolio, portfolio_memory
@@ -19,6 +20,7 @@ SUITES = (
     *(cards.models, cards.scorers, cards.early_stopping, portfolio, races_options.options),
     races_options.features,
     races_joins.joins,
+    races_models.long_tables,
 )
 
 

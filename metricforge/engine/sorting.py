@@ -1,12 +1,12 @@
 """The values of many groups, each in ascending order."""
 
-import threading
 from collections.abc import Sequence
 
 import numpy as np
 
 from metricforge.arrays import Array, Index, counting, ranges, read_only
 from metricforge.engine.groups import Groups, Segments
+from metricforge.engine.selecting import Selector
 from metricforge.threads import lazy
 
 # Fractional weights that should meet exactly at a quantile miss it by their rounding.
@@ -35,7 +35,6 @@ class SortedRows:
         self._weighted, self._arrangement = weights is not None, arrangement
         self._sorted_weights = None if arrangement is None else weights
         self.has_weights = weights is not None  # of the data's own, and not only a resample's
-        self._selecting = threading.Lock()
 
     def _arranged(self) -> tuple[Array, Array | None]:
         if self._arrangement is None:
@@ -134,18 +133,16 @@ class SortedRows:
         return chosen
 
     @lazy
-    def _selected(self) -> Array:
-        return self._columns[0].astype(np.float64)
+    def _selector(self) -> Selector:
+        return Selector(self._columns[0])
 
     def at(self, position: Array) -> Array:
         """Each group's value at a position on the line from 0 to its total weight."""
         groups = self.groups
         if self._arrangement is None and not self._weighted and groups.size == 1 < groups.longest:
-            # One value of one group needs no sort. The selection is kept, so a neighbour is cheap.
+            # One value of one group needs no sort.
             place = int(np.clip(np.nan_to_num(position[0]), 0, groups.longest - 1))
-            with self._selecting:
-                self._selected.partition(place)
-                return self._selected[[place]]
+            return np.array([self._selector.nth(place)])
         if self._weights is None:
             steps = np.floor(position)
         else:

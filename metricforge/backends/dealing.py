@@ -53,6 +53,7 @@ class DealtTable(Reader):
         self, source: Partitioned, kinds: Mapping[str, Kind], column: str, tables: Iterable[Table]
     ) -> None:
         self.label, self._source, self._kinds = source.label, source, kinds
+        self._column = column
         self._segments: list[_Segment] = []
         self._words: dict[str, Vocabulary] = {}
         self._zones: dict[str, Zone | None] = {}
@@ -60,15 +61,9 @@ class DealtTable(Reader):
             self._file = tempfile.TemporaryFile(prefix="metricforge-")  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._pieces = self._deal(tables, column)
+        self.rows = {model: int(_sizes(own).sum()) for model, own in self._pieces.items()}
         # Whether 01/02 is in January is decided once, for all the models.
         self._dates = {name: self._meant(name) for name in self._words if kinds[name] == "date"}
-
-    @property
-    def models(self) -> list[str]:
-        return list(self._pieces)
-
-    def rows(self, model: str) -> int:
-        return int(_sizes(self._pieces[model]).sum())
 
     def whole(self, model: str) -> Table:
         table = self.read([self._pieces[model]], self._kinds)
@@ -92,7 +87,7 @@ class DealtTable(Reader):
             records = pick(self._records(own["segment"][0]), ranges(own["start"], own["stop"]))
             columns = {name: self._decoded(name, records) for name in (*kinds, ADDRESS)}
             tables.append(Table(self.label, columns))
-        return self.addressed(without_unused(joined(tables)))
+        return self.addressed(without_unused(joined(tables), self._column))
 
     def _deal(self, tables: Iterable[Table], column: str) -> dict[str, Array]:
         """Each model's pieces. Of far too many models, only some."""

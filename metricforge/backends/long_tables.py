@@ -36,18 +36,19 @@ class LongTableBackend:
         self._load_rows = LOAD_BLOCKS * block_rows * USUAL_COLUMNS // max(USUAL_COLUMNS, len(kinds))
         self._whole: Backend = StreamedBackend(source, kinds)
         self._dealt: dict[str, DealtTable] = {}
-        self._large: dict[tuple[str, str], Backend] = {}
-        self._latest: tuple[tuple[str, str], Backend] | None = None  # of the small models
+        self._kept: dict[tuple[str, str], Backend] = {}
+        self._latest: dict[tuple[str, str], Backend] = {}
+        self._room = self._most_held = HELD_LOADS * self._load_rows
 
     def models(self, column: str) -> list[str]:
         if column not in self._dealt and not isinstance(self._whole, MemoryBackend):
             parts = self._source.parts(self._kinds)
             rows = sum(part.rows or 0 for part in parts)
-            if rows <= HELD_LOADS * self._load_rows:
+            if rows <= self._most_held:
                 self._whole = MemoryBackend(partial(self._source.load, self._kinds))
             elif has_room(rows, len(self._kinds)):
                 self._dealt[column] = self._deal(parts, column)
-        return self._dealt[column].models if column in self._dealt else self._whole.models(column)
+        return [*self._dealt[column].rows] if column in self._dealt else self._whole.models(column)
 
     def _deal(self, parts: list[Partition], column: str) -> DealtTable:
         source, runs = self._source, list(runs_of(parts, self._load_rows))
@@ -73,16 +74,20 @@ class LongTableBackend:
         return self._of_model(only), replace(request, only=None)
 
     def _of_model(self, only: tuple[str, str]) -> Backend:
+        """Models are asked for in turn, so the first ones stay in memory, and the latest."""
+        if known := self._kept.get(only) or self._latest.get(only):
+            return known
         dealt, model = self._dealt[only[0]], only[1]
-        if (latest := self._latest) is not None and latest[0] == only:
-            return latest[1]
-        if dealt.rows(model) <= HELD_LOADS * self._load_rows:
-            latest = self._latest = only, MemoryBackend(partial(dealt.whole, model))
-            return latest[1]
-        if only not in self._large:
+        if (rows := dealt.rows[model]) > self._most_held:
             parts = dealt.parts(model, self._load_rows)
-            self._large[only] = _DealtModel(self._source, self._kinds, dealt, parts)
-        return self._large[only]
+            self._kept[only] = _DealtModel(self._source, self._kinds, dealt, parts)
+            return self._kept[only]
+        backend = MemoryBackend(partial(dealt.whole, model))
+        if rows <= self._room:
+            self._kept[only], self._room = backend, self._room - rows
+        else:
+            self._latest = {only: backend}
+        return backend
 
     def labels(self, column: str) -> list[object]:
         return self._whole.labels(column)

@@ -67,7 +67,7 @@ class MemoryBackend:
         column, model = only
         if column not in self._rows:
             self._rows[column] = rows_by_model(self._table, column)
-        return without_unused(self._table.take(self._rows[column][model]))
+        return without_unused(self._table.take(self._rows[column][model]), column)
 
     def labels(self, column: str) -> list[object]:
         if column not in self._labels:

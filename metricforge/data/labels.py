@@ -82,13 +82,14 @@ def rows_by_model(table: Table, name: str) -> dict[str, Array]:
     return {label_text(names[code]): rows for code, rows in by_code.items()}
 
 
-def without_unused(table: Table) -> Table:
-    """A few rows of a large table, without its many labels that they do not use."""
-    columns = {
-        name: column.in_use() if len(column.values) > len(column) else column
+def without_unused(table: Table, models: str) -> Table:
+    """One model's rows without the others' labels, where those outnumber the rows."""
+    trimmed = {
+        name: column.in_use()
         for name, column in table.columns.items()
+        if len(column.values) > len(column) and name != models
     }
-    return replace(table, columns=columns)
+    return replace(table, columns=table.columns | trimmed) if trimmed else table
 
 
 def select_model(table: Table, only: tuple[str, str] | None) -> Table:

@@ -46,8 +46,8 @@ class Column:
 
     def take(self, rows: Index) -> "Column":
         if self.codes is None:
-            return replace(self, values=pick(self.values, rows))
-        return replace(self, codes=pick(self.codes, rows))
+            return Column(pick(self.values, rows), None, self.zone, self.ordered)
+        return Column(self.values, pick(self.codes, rows), self.zone, self.ordered)
 
     def in_use(self) -> "Column":
         """A coded column without the values that no row has."""

@@ -1,4 +1,4 @@
-"""A long table with ten times the models. A target of 0.0833 means twelve times as long."""
+"""A long table with ten times the models. A target of 0.833 means twelve times as long."""
 
 import tempfile
 from functools import partial
@@ -28,6 +28,11 @@ def long_tables():
     def same(many, few):  # the first models are the same in both
         pd.testing.assert_frame_equal(many.table()[few.models], few.table(), rtol=1e-9)
 
+    def ten_times(run):
+        for _ in range(9):
+            run()
+        return run()
+
     # The larger table is split through a temporary file, and the smaller is held in memory.
     with tempfile.TemporaryDirectory() as folder:
         runs = {}
@@ -35,5 +40,7 @@ def long_tables():
             path = Path(folder) / f"{models}.parquet"
             long_table(models, 50, 20).to_parquet(path)
             runs[models] = partial(mf.evaluate, path, "core", model="model")
+        # Both sides then take about as long, so that a quiet moment favours neither.
+        rival = {"300 models, ten times": partial(ten_times, runs[300])}
         work = "core, a long table in Parquet: 3,000 models of 1,000 rows"
-        yield Race(work, runs[3000], {"300 models": runs[300]}, 1 / 12, same)
+        yield Race(work, runs[3000], rival, 1 / 1.2, same)

@@ -3,10 +3,9 @@
 import io
 import shutil
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from metricforge.errors import printable
 from metricforge.results.record import Record
@@ -14,28 +13,25 @@ from metricforge.results.tables import TextTable, gates_table
 
 MOST_GROUPS = 80
 GAP = 2
+Painter = Callable[[str, str], str]  # gives a text in a style
 
 
 def render(tables: Iterable[TextTable], styled: bool = False, ascii_only: bool = False) -> str:
     from rich.cells import cell_len
-    from rich.console import Console
-    from rich.text import Text
 
     width = shutil.get_terminal_size((120, 24)).columns
-    page = io.StringIO()
-    console = Console(file=page, width=10_000, force_terminal=styled, force_jupyter=False)
+    paint = _painter() if styled else lambda text, style: text
+    lines: list[str] = []
     for table in tables:
-        console.print(Text(printable(table.title), style="bold"))
+        lines.append(paint(printable(table.title), "bold"))
         rows = [[printable(text) for text in row] for row in (table.header, *table.rows)]
         full = [row for row in rows if len(row) == len(table.header)]
         widths = [max(map(cell_len, column)) + GAP for column in zip(*full, strict=True)]
         for columns in _fitting(widths, table.labels, width):
-            console.print(_drawn(rows, columns, table.labels, ascii_only))
-            console.line()
-        for note in table.footnotes:
-            console.print(Text(printable(note), style="dim"), soft_wrap=True)
-        console.line(bool(table.footnotes))
-    return "\n".join(line.rstrip() for line in page.getvalue().splitlines()).rstrip() + "\n"
+            lines += [*_drawn(rows, columns, table.labels, "-" if ascii_only else "─", paint), ""]
+        lines += [paint(printable(note), "dim") for note in table.footnotes]
+        lines += [""] * bool(table.footnotes)
+    return "\n".join(map(str.rstrip, lines)).rstrip() + "\n"
 
 
 def opening(findings: list[str]) -> str:
@@ -66,18 +62,33 @@ def _fitting(widths: list[int], labels: int, room: int) -> Iterator[list[int]]:
     yield run
 
 
-def _drawn(rows: list[list[str]], columns: list[int], labels: int, ascii_only: bool) -> Any:
-    from rich import box
-    from rich.table import Table
+def _painter() -> Painter:
+    from rich.console import Console
     from rich.text import Text
 
-    rule = box.Box(str(box.SIMPLE_HEAD).replace("─", "-")) if ascii_only else box.SIMPLE_HEAD
-    drawn = Table(box=rule, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for column in columns:
-        drawn.add_column(Text(rows[0][column]), justify="left" if column < labels else "right")
+    console = Console(file=io.StringIO(), force_terminal=True, force_jupyter=False)
+
+    def paint(text: str, style: str) -> str:
+        with console.capture() as painted:
+            console.print(Text(text, style=style), end="", soft_wrap=True)
+        return painted.get()
+
+    return paint
+
+
+def _drawn(
+    rows: list[list[str]], columns: list[int], labels: int, rule: str, paint: Painter
+) -> Iterator[str]:
+    """By hand, since rich's own tables take as long to draw a model as it takes to score one."""
+    from rich.cells import cell_len
+
+    widths = {c: max(cell_len(row[c]) for row in rows if c < len(row)) for c in columns}
+
+    def line(row: list[str]) -> str:
+        pads = ((c, " " * (width - cell_len(row[c]))) for c, width in widths.items())
+        return (" " * GAP).join(row[c] + pad if c < labels else pad + row[c] for c, pad in pads)
+
+    yield paint(line(rows[0]).rstrip(), "bold")
+    yield rule * (sum(widths.values()) + GAP * (len(columns) - 1))
     for row in rows[1:]:
-        if len(row) == 1:
-            drawn.add_row(Text(row[0], style="italic"))
-        else:
-            drawn.add_row(*(Text(row[column]) for column in columns))
-    return drawn
+        yield paint(row[0], "italic") if len(row) == 1 else line(row)

@@ -76,6 +76,9 @@ class Partitioned(ABC):
     def head(self, name: str) -> Sequence[object]: ...
 
     @abstractmethod
+    def holds_text(self, name: str) -> bool: ...
+
+    @abstractmethod
     def load(self, kinds: Mapping[str, Kind]) -> Table: ...
 
     @property

@@ -54,13 +54,14 @@ class DealtTable(Reader):
     ) -> None:
         self.label, self._source, self._kinds = source.label, source, kinds
         self._column = column
+        self._fields = {name: f"c{at}" for at, name in enumerate((*kinds, ADDRESS))}
         self._segments: list[_Segment] = []
         self._words: dict[str, Vocabulary] = {}
         self._zones: dict[str, Zone | None] = {}
         with self._explaining_failure():
             self._file = tempfile.TemporaryFile(prefix="metricforge-")  # noqa: SIM115
         weakref.finalize(self, self._file.close)
-        self._pieces = self._deal(tables, column)
+        self._pieces = self._deal(tables)
         self.rows = {model: int(_sizes(own).sum()) for model, own in self._pieces.items()}
         # Whether 01/02 is in January is decided once, for all the models.
         self._dates = {name: self._meant(name) for name in self._words if kinds[name] == "date"}
@@ -89,12 +90,12 @@ class DealtTable(Reader):
             tables.append(Table(self.label, columns))
         return self.addressed(without_unused(joined(tables), self._column))
 
-    def _deal(self, tables: Iterable[Table], column: str) -> dict[str, Array]:
+    def _deal(self, tables: Iterable[Table]) -> dict[str, Array]:
         """Each model's pieces. Of far too many models, only some."""
-        owners, pieces, seen = [], [], dict[int, None]()
+        column, owners, pieces, seen = self._column, [], [], dict[int, None]()
         for table in tables:
             model_column(table, column)
-            plain = {name: self._encoded(table, name) for name in (*self._kinds, ADDRESS)}
+            plain = {name: self._encoded(table, name) for name in self._fields}
             order, codes = stable_sort(plain[column], int(plain[column].max()) + 1)
             bounds = run_bounds(codes)
             owners.append(codes[bounds[:-1]].astype(np.int32))
@@ -123,7 +124,7 @@ class DealtTable(Reader):
         return self._words.setdefault(name, Vocabulary()).encode(column).astype(np.int32)
 
     def _decoded(self, name: str, records: Array) -> Column:
-        values = records[name].copy()
+        values = records[self._fields[name]].copy()
         if name in self._dates:
             return self._dates[name].take(values)
         if name in self._words:
@@ -131,9 +132,10 @@ class DealtTable(Reader):
         return Column(values, zone=self._zones.get(name))
 
     def _write(self, plain: dict[str, Array], order: Array, bounds: Array) -> Array:
-        records = np.empty(len(order), [(name, values.dtype) for name, values in plain.items()])
-        for name, values in plain.items():
-            records[name] = values.take(order)
+        fields = {self._fields[name]: values for name, values in plain.items()}
+        records = np.empty(len(order), [(field, values.dtype) for field, values in fields.items()])
+        for field, values in fields.items():
+            records[field] = values.take(order)
         if not self._segments or self._segments[-1].dtype != records.dtype:
             self._segments.append(_Segment(records.dtype, self._file.tell()))
         with self._explaining_failure():
@@ -152,9 +154,11 @@ class DealtTable(Reader):
         return np.frombuffer(mapped, segment.dtype, segment.rows, segment.offset)
 
     def _meant(self, name: str) -> Column:
+        addresses, dates = self._fields[ADDRESS], self._fields[name]
+
         def first_place(code: int) -> str:
             every = map(self._records, range(len(self._segments)))
-            found = (records[ADDRESS][records[name] == code] for records in every)
+            found = (records[addresses][records[dates] == code] for records in every)
             return self.place(int(next(own for own in found if len(own)).min()))
 
         with about_column(name, self.label):

@@ -89,7 +89,7 @@ def walk_forward(
         for start, stop in pairwise(edges):
             end = start - gap
             train = np.flatnonzero(known & (places < end) & (places >= end - (window or end)))
-            if len(np.unique(places[train])) >= needed:
+            if np.count_nonzero(np.bincount(places[train])) >= needed:
                 model = refitter.fit(train)
                 predicted.append(np.flatnonzero((places >= start) & (places < stop)))
                 pieces.append(_predictions(model, refitter.features(predicted[-1])))

@@ -120,6 +120,13 @@ def test_numbered_models_without_dates_in_files_of_several_widths(tmp_path, size
     agree(frame, write(tmp_path, files), SIZES[size], card="regression")
 
 
+def test_columns_that_play_two_parts_and_a_date_without_a_name(tmp_path):
+    frame = panel(200).assign(model=lambda f: f.index % 3, size=lambda f: f.index % 2)
+    frame = frame.rename(columns={"date": ""})
+    options = {"by": ["model", "size"], "where": "model + size > 0", "weight": "size"}
+    agree(frame, write(tmp_path, pieces(frame, 400)), card="core", **options)
+
+
 @pytest.mark.parametrize(
     ("column", "value", "message"),
     [

@@ -184,6 +184,7 @@ def score(metric, table=X, **options):
         (lambda: score("alpha", benchmark=MARKET[1:]), r"no value for 6 rows.*\(2018-01-01\)"),
         (lambda: score("alpha", benchmark=MARKET.tz_localize("UTC")), "no value for 540 rows"),
         (lambda: score("alpha", benchmark=pd.concat([MARKET, MARKET])), "repeats"),
+        (lambda: walk(Ridge(), pd.concat([FLAT, FLAT["date"]], axis=1)), "repeats the name 'date'"),
         (lambda: score("alpha", benchmark=MARKET.reset_index(drop=True)), "cannot be matched"),
         (lambda: mf.make_scorer("alpha", benchmark=y), "Pass a pandas Series"),
         (lambda: mf.make_scorer("alpha", benchmrk=MARKET), "Did you mean 'benchmark'"),

@@ -1,6 +1,5 @@
 """Finds the header among a table's first rows, and names the columns."""
 
-import mmap
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -20,7 +19,6 @@ _DATE = re.compile(
     r"|[A-Z][a-z]{2,8} \d\d?, \d{4}"
 )
 
-Content = bytes | mmap.mmap
 Lines = Sequence[Sequence[str]]
 
 
@@ -66,10 +64,10 @@ def looks_like_date(text: str) -> bool:
     return _DATE.match(text) is not None
 
 
-def decode(content: Content, name: str) -> str:
+def decode(content: bytes, name: str) -> str:
     """The text of a file, or of its first lines, without a byte-order mark."""
     try:
-        return str(content, "utf-8-sig")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = len(error.object[: error.end].splitlines())
         raise MetricForgeError(

@@ -85,7 +85,9 @@ def test_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page
         assert path.exists(), target
-        assert not heading or f"# {heading.replace('-', ' ')}\n" in path.read_text("utf-8").lower()
+        if heading:
+            titles = re.findall(r"^#+ (.*)", path.read_text("utf-8").lower(), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles]
 
 
 def test_the_metrics_page_is_current():

@@ -56,7 +56,7 @@ def test_a_wrong_call_says_why(frame, formula, message):
 
 @pytest.mark.parametrize("weight", [None, "size"])
 def test_a_wrapped_function_equals_the_built_in_metric_in_every_view(frame, weight):
-    wrapped = mf.from_function(metrics.mean_absolute_error, better="lower")
+    wrapped = mf.from_function(metrics.mean_absolute_error, better="lower", interval="scale")
     views = {"by": ["year", "symbol"], "rolling": 290, "ci": 0.9, "resamples": 20}
     rows = mf.evaluate(frame, [wrapped, "mae"], weight=weight, **views).to_frame()
     own, known = (

@@ -61,7 +61,7 @@ def both(work, data, rows, **options):
 def headline():
     import duckdb
 
-    for work, dates, symbols, target in (("10M rows", 2500, 4000, 3), ("1M rows", 1000, 1000, 2)):
+    for work, dates, symbols, target in (("10M rows", 2500, 4000, 6), ("1M rows", 1000, 1000, 2)):
         frame = panel(dates, symbols)
         rows, connection = to_polars(frame), duckdb.connect()
         connection.from_arrow(rows.to_arrow()).create("rows")
@@ -168,5 +168,11 @@ def command_line():
                 target,
                 same,
             )
+        yield Race(
+            "the same as a table, with the sentences",
+            partial(run, "-m", "metricforge", "score", path),
+            {"a Polars script": partial(run, "-c", SCRIPT, path)},
+            1,
+        )
     helping = partial(run, "-m", "metricforge", "--help")
     yield Race("--help", helping, {"importing NumPy": partial(run, "-c", "import numpy")}, 1 / 3)

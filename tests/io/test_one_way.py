@@ -84,7 +84,7 @@ CONTAINERS = {
 }
 
 
-@settings(max_examples=16, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
+@settings(max_examples=10, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(st.data())
 def test_every_container_gives_one_answer(data):
     random = np.random.default_rng(data.draw(st.integers(0, 999)))

@@ -61,6 +61,7 @@ CASES = {
     "best 5 of 100 worthless models": (hard.lucky_winners, PASSES, 0.05),
     "best of 100 and four near copies": (partial(hard.lucky_winners, copies=True), PASSES, 0.05),
     "true Sharpe ratio of 3, 50 trials": (hard.real_winner, "not above 0.95", 0.10),
+    "the opening sentences on 100 worthless models": (hard.claimed_noise, "claim an edge", 0.08),
     **{
         f"`monitor`, daily looks for three years{words}": (
             partial(hard.nightly_looks, **kind),

@@ -201,6 +201,14 @@ def gated_noise(seed):
     return {"edge": mf.evaluate(frame, card, y_pred="m*", seed=seed, **DAILY).gates["passed"].any()}
 
 
+def claimed_noise(seed):
+    """Whether the opening sentences claim an edge for the best of 100 worthless models."""
+    random = np.random.default_rng(seed)
+    result = scored(random.normal(0, 0.01, 500), random.normal(size=(100, 500)), seed)
+    assert "from luck" in result.findings[1] or "wrong way" in result.findings[1]
+    return {"edge": "stands out from luck" in result.findings[1]}
+
+
 def watched(seed, overlap=1, clustered=False, edge=0.0):
     """Three years of daily looks at five symbols that share a market. `edge` is a Sharpe ratio."""
     random, dates = np.random.default_rng(seed), 756

@@ -2,6 +2,7 @@
 
 import html
 
+import hard_cases as hard
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,13 +17,6 @@ CLAIM = "stands out from luck"
 
 def said(frame=FRAME, *card, **arguments):
     return " ".join(mf.evaluate(frame, *card, **arguments).findings)
-
-
-def noise_is_claimed(seed):
-    random = np.random.default_rng(seed)
-    frame = FRAME[:1500].assign(y_true=random.normal(0, 0.01, 1500))
-    models = pd.DataFrame(random.normal(size=(1500, 100))).add_prefix("m")
-    return CLAIM in said(frame.join(models), ["edge"], y_pred="m*", threads=1)
 
 
 def test_a_real_edge_is_found_and_described_in_its_numbers():
@@ -41,7 +35,7 @@ def test_a_real_edge_is_found_and_described_in_its_numbers():
 
 
 def test_the_best_of_100_noise_models_is_seldom_claimed():
-    assert sum(map(noise_is_claimed, range(12))) <= 1
+    assert hard.error_rates(hard.claimed_noise, 12)["wrong"].item() < 0.1
 
 
 def flipped(rows):

@@ -11,6 +11,7 @@ from metricforge.threads import lazy
 
 # Fractional weights that should meet exactly at a quantile miss it by their rounding.
 BOUNDARY_ROUNDING = 1e-10
+SORTED_AT_ONCE = 16_384
 
 
 class SortedRows:
@@ -145,6 +146,8 @@ class SortedRows:
             return np.array([self._selector.nth(place)])
         if self._weights is None:
             steps = np.floor(position)
+        elif groups.size == 1:
+            steps = self.before.searchsorted(position, "right") - 1
         else:
             steps = groups.sum(self.before <= groups.spread(position)) - 1
         filled = np.flatnonzero(groups.sizes)
@@ -180,7 +183,12 @@ def _sort_within(values: Array, groups: Groups) -> tuple[Array, Array | None]:
     keys |= counting(count).view(np.uint64)
     if group_bits:
         keys |= groups.spread(np.arange(groups.size, dtype=np.uint64) << 64 - group_bits)
-    keys.reshape(groups.size if even else 1, -1).sort(axis=1)
+    if even or not isinstance(groups, Segments):
+        keys.reshape(groups.size if even else 1, -1).sort(axis=1)
+    else:  # a few groups at a time, since short sorts take fewer steps for each row
+        cuts = groups.bounds[groups.bounds.searchsorted(np.arange(0, count, SORTED_AT_ONCE))]
+        for piece in np.split(keys, np.unique(cuts)):
+            piece.sort()
     order = (keys & positions).view(np.intp)
     keys >>= position_bits
     alike = np.zeros(count, dtype=bool)

@@ -54,8 +54,9 @@ def resample(
     scheme: Scheme,
     stream: int = 0,
     threads: int = 1,
+    paired: bool = False,
 ) -> Spread:
-    """The groups must have equally many dates, and one horizon."""
+    """The groups must have equally many dates, and one horizon. A pair needs only the draws."""
     plan = layout.job.plan
     with np.errstate(all="ignore"):
         batch = Batch(layout, groups)
@@ -77,10 +78,11 @@ def resample(
             if drawn := [row for row in valid if row not in folded]:
                 nodes = [plan.outputs[row] for row in drawn]
                 draws[drawn] = _draw(batch, nodes, scheme.draws(dates, stream), threads)
-            if scales := _declaring("scale", plan.outputs, valid):
+            alone = [] if paired else valid
+            if scales := _declaring("scale", plan.outputs, alone):
                 parts = Draws.stretches(dates, STRETCHES)
                 stretches[list(scales)] = _draw(batch, list(scales.values()), parts, threads)
-            if shares := _declaring("share", plan.outputs, valid):
+            if shares := _declaring("share", plan.outputs, alone):
                 pulled[list(shares)] = pulls(batch, list(shares.values()), scheme)
     withheld = np.full(values.shape, "", dtype=object)
     withheld[np.isnan(draws).mean(axis=1) > MOST_UNDEFINED] = UNSTABLE

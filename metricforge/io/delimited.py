@@ -16,7 +16,7 @@ import pyarrow.csv
 from metricforge.errors import MetricForgeError, counted
 from metricforge.io.aliases import ALIASES, MISSING_SPELLINGS, has_usual_name
 from metricforge.io.container import Container, StoredColumns, positions_of, to_table
-from metricforge.io.header import ROWS_SEARCHED, decode, find_header
+from metricforge.io.header import ROWS_SEARCHED, Content, decode, find_header
 from metricforge.io.options import ReadOptions
 from metricforge.io.table import Column, Kind
 
@@ -32,7 +32,7 @@ _WORDS = pa.dictionary(pa.int32(), pa.string())
 class DelimitedFile(Container):
     """A table in text, with a header and one separator between fields."""
 
-    def __init__(self, content: bytes, label: str, options: ReadOptions) -> None:
+    def __init__(self, content: Content, label: str, options: ReadOptions) -> None:
         self._content, self.label, self.options = content, label, options
         lines = [line[0] for line in islice(_LINE.finditer(content), ROWS_SEARCHED)]
         text = decode(b"".join(lines), label)
@@ -121,7 +121,8 @@ class DelimitedFile(Container):
 
     @cached_property
     def _has_quotes(self) -> bool:
-        return self._content.find(b'"', self._body_start) >= 0
+        starts = range(self._body_start, len(self._content), 2**16)
+        return any(b'"' in bytes(self._content[at : at + 2**16]) for at in starts)
 
     @cached_property
     def _line_count(self) -> int:

@@ -19,6 +19,7 @@ _DATE = re.compile(
     r"|[A-Z][a-z]{2,8} \d\d?, \d{4}"
 )
 
+Content = bytes | memoryview
 Lines = Sequence[Sequence[str]]
 
 
@@ -64,10 +65,10 @@ def looks_like_date(text: str) -> bool:
     return _DATE.match(text) is not None
 
 
-def decode(content: bytes, name: str) -> str:
+def decode(content: Content, name: str) -> str:
     """The text of a file, or of its first lines, without a byte-order mark."""
     try:
-        return content.decode("utf-8-sig")
+        return str(content, "utf-8-sig")
     except UnicodeDecodeError as error:
         line = len(error.object[: error.end].splitlines())
         raise MetricForgeError(

@@ -9,8 +9,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from metricforge.errors import MetricForgeError, listing
 from metricforge.io import frames
+from metricforge.io.header import Content
 from metricforge.io.listing import InBuffer, Location, is_dataset
 from metricforge.io.options import ReadOptions
 from metricforge.io.partitions import changed
@@ -102,13 +105,14 @@ class WholeFile:
         # Only an error asks where a row stands.
         return replace(table, place=lambda row: self._reader().load(kinds).place(row))
 
-    def _content(self) -> bytes:
+    def _content(self) -> Content:
         try:
             if self._path == "-":
                 return sys.stdin.buffer.read()
             with open(self._path, "rb") as file:
                 stamps = [_stamp(file.fileno())]
-                content = file.read()
+                # NumPy reads several times as fast as `read`, but not from a pipe.
+                content = np.fromfile(file, np.uint8).data if stamps[0][1] else file.read()
                 stamps += [_stamp(file.fileno()), self._stamp or stamps[0]]
         except FileNotFoundError:
             raise MetricForgeError(f"There is no file {self.label}. Check the path.") from None
@@ -129,25 +133,26 @@ class WholeFile:
         # Standard input has no suffix, so the first bytes decide. A suffix only serves to call a
         # damaged file damaged, where it would otherwise be taken for text.
         suffix = os.path.splitext(self._path.lower().removesuffix(".gz"))[1]
-        if content.startswith(b"PAR1") or suffix in (".parquet", ".pq"):
+        start = bytes(content[:256])
+        if start.startswith(b"PAR1") or suffix in (".parquet", ".pq"):
             from metricforge.io.parquet import ParquetDataset
 
-            return ParquetDataset(InBuffer(label, content), options)
-        if content.startswith(b"ARROW1") or suffix in (".feather", ".arrow"):
+            return ParquetDataset(InBuffer(label, bytes(content)), options)
+        if start.startswith(b"ARROW1") or suffix in (".feather", ".arrow"):
             return frames.feather_file(content, label, options)
-        if content.startswith(_WORKBOOK) or suffix == ".xlsx":
+        if start.startswith(_WORKBOOK) or suffix == ".xlsx":
             from metricforge.io.workbook import open_workbook
 
-            return open_workbook(content, label, options)
-        if _PICKLE.match(content) or suffix in (".pkl", ".pickle"):
+            return open_workbook(bytes(content), label, options)
+        if _PICKLE.match(start) or suffix in (".pkl", ".pickle"):
             raise MetricForgeError(
                 f"{label} is a pickle, which is never opened, since a pickle can run code. If you "
                 "trust it, load it with pandas.read_pickle, and pass the frame or save it as CSV."
             )
-        if _JSON.match(content[:256]) or suffix in (".jsonl", ".ndjson"):
+        if _JSON.match(start) or suffix in (".jsonl", ".ndjson"):
             from metricforge.io.cells import open_json_lines
 
-            return open_json_lines(content, label, options)
+            return open_json_lines(bytes(content), label, options)
         from metricforge.io.delimited import DelimitedFile
 
         return DelimitedFile(content, label, options)
@@ -158,11 +163,11 @@ def _stamp(descriptor: int) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _unzipped(content: bytes, name: str) -> bytes:
-    if not content.startswith(b"\x1f\x8b"):
+def _unzipped(content: Content, name: str) -> Content:
+    if content[:2] != b"\x1f\x8b":
         return content
     try:
-        return gzip.decompress(content)
+        return gzip.decompress(bytes(content))
     except (EOFError, OSError, zlib.error) as error:
         raise MetricForgeError(
             f"{name} is a truncated or damaged gzip file ({error}). Copy or write it again."

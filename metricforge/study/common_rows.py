@@ -81,7 +81,9 @@ def _predicted(job: Job, table: Table) -> Table:
     return table.take(np.flatnonzero(keep))
 
 
-def overall_spread(scanned: TrackSummary, scheme: Scheme, stream: int = 0) -> Spread:
+def overall_spread(
+    scanned: TrackSummary, scheme: Scheme, stream: int = 0, paired: bool = False
+) -> Spread:
     only = np.zeros(1, dtype=np.intp)
     threads = scanned.job.threads
-    return resample(scanned.layout(), only, scheme, stream, threads)
+    return resample(scanned.layout(), only, scheme, stream, threads, paired)

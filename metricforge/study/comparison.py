@@ -1,6 +1,6 @@
 """Each model against a baseline."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ from metricforge.engine.finish.track import TrackSummary
 from metricforge.errors import MetricForgeError, listing
 from metricforge.inference.blocks import Scheme, scheme_for
 from metricforge.inference.differences import Difference, holm
-from metricforge.inference.resampling import Spread
 from metricforge.study.common_rows import on_common_rows, overall_spread
 from metricforge.study.models import Model
 from metricforge.study.study import Study
@@ -33,23 +32,20 @@ def compare(
         scans = study.scan(plan)
     own = dict(zip(study.models, scans, strict=True))
     scheme, notes, differences = scheme_for(study.settings, scans), [], []
-    spreads: dict[tuple[TrackSummary, int], Spread] = {}
-
-    def spread(scanned: TrackSummary, stream: int = 0) -> Spread:
-        if (scanned, stream) not in spreads:
-            spreads[scanned, stream] = overall_spread(scanned, scheme, stream)
-        return spreads[scanned, stream]
-
+    spread = cache(partial(overall_spread, scheme=scheme))
     for model in others:
         if model.rows is baseline.rows and _score_every_row(own, model, baseline):
             pair: list[TrackSummary] | None = [own[model], own[baseline]]
         else:
             pair = on_common_rows(study, plan, [model, baseline])
         if pair is not None:
-            differences.append(Difference.between(spread(pair[0]), spread(pair[1]), paired=True))
+            first, second = (spread(scanned, paired=True) for scanned in pair)
+            differences.append(Difference.between(first, second, paired=True))
             continue
         alone = own.get(baseline) or study.scan(plan, [baseline])[0]
-        differences.append(Difference.between(spread(own[model]), spread(alone, 1), paired=False))
+        differences.append(
+            Difference.between(spread(own[model]), spread(alone, stream=1), paired=False)
+        )
         notes.append(f"{model.name} and {baseline.name} share no rows, so their gap is not paired.")
     p_values = holm(np.stack([difference.p_value() for difference in differences]))
     level = 1 - (1 - scheme.level) / len(others)  # Bonferroni
@@ -79,7 +75,7 @@ def clear_leaders(scans: list[TrackSummary], scheme: Scheme, tried: int) -> dict
     )
     if not all(alike):
         return {}
-    spreads, leaders = [overall_spread(scanned, scheme) for scanned in scans], {}
+    spreads, leaders = [overall_spread(scanned, scheme, paired=True) for scanned in scans], {}
     gaps = cache(lambda a, b: Difference.between(spreads[a], spreads[b], paired=True).p_value())
     for row, metric in enumerate(scans[0].job.plan.metrics):
         best = int(metric.loss(np.array([spread.values[row, 0] for spread in spreads])).argmin())

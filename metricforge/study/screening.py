@@ -90,7 +90,7 @@ def _less(study: Study, plan: Plan, model: Model, rival: Model, scheme: Scheme) 
     pair = on_common_rows(study, plan, [model, rival])
     if pair is None:
         raise MetricForgeError(f"{model.name} and {rival.name} have no scored rows in common.")
-    own, theirs = (overall_spread(scan, scheme) for scan in pair)
+    own, theirs = (overall_spread(scan, scheme, paired=True) for scan in pair)
     withheld = own.withheld if own.withheld[0, 0] else theirs.withheld
     return replace(
         own, values=own.values - theirs.values, draws=own.draws - theirs.draws, withheld=withheld

@@ -16,7 +16,9 @@ CLAIM = "stands out from luck"
 
 
 def said(frame=FRAME, *card, **arguments):
-    return " ".join(mf.evaluate(frame, *card, **arguments).findings)
+    text = " ".join(mf.evaluate(frame, *card, **arguments).findings)
+    assert "is left out" not in text
+    return text
 
 
 def test_a_real_edge_is_found_and_described_in_its_numbers():
@@ -32,6 +34,13 @@ def test_a_real_edge_is_found_and_described_in_its_numbers():
     assert mf.evaluate(FRAME, "trading", cost=0.0015)["net_edge"] < 0
     assert "positive in 6 of 6 years and for 5 of 5 symbols" in text
     assert "too good" not in text
+
+
+def test_other_real_models_are_counted():
+    frame = FRAME.assign(twin=FRAME["y_pred"].round(4), opposite=-FRAME["y_pred"])
+    text = said(frame, y_pred=["y_pred", "twin", "opposite"])
+    assert "the strongest of 3 models by edge" in text
+    assert "allowing for the 3 models tried. That also holds for 1 other model." in text
 
 
 def test_the_best_of_100_noise_models_is_seldom_claimed():

@@ -7,8 +7,6 @@ import numpy as np
 from metricforge.arrays import Array
 from metricforge.engine.groups import Segments
 
-CACHED_VALUES = 50_000
-
 
 @dataclass(frozen=True)
 class Draws:
@@ -77,10 +75,7 @@ class Resampled:
         whole = running[block : block + dates] - running[:dates]
         short = dates - (len(starts) - 1) * block
         totals: Array = (running[short : short + dates] - running[:dates]).take(starts[-1], axis=0)
-        step = max(1, CACHED_VALUES // max(totals.size, 1))
-        for first in range(0, len(starts) - 1, step):
-            blocks = whole.take(starts[:-1][first : first + step], axis=0)
-            totals += blocks.sum(axis=0) if step > 1 else blocks[0]
+        totals += whole.take(starts[:-1], axis=0).sum(axis=0)
         return totals
 
     def repeat(self, per_group: Array) -> Array:

@@ -142,4 +142,4 @@ def _subject(result: mf.Result, yardstick: Yardstick) -> Subject:
     own = result.only(row.model)
     own.prepare(*_wanted(yardstick))
     (info,) = own.evaluate([yardstick.metric]).metrics.values()
-    return Subject(own, yardstick, info, row, len(is_real), max(0, is_real.sum() - 1), board)
+    return Subject(own, yardstick, info, row, len(is_real), max(0, int(is_real.sum()) - 1), board)

@@ -86,7 +86,8 @@ def regrouped(
                     )
                     yield _whole_dates(map(numbers.decode, pieces), reader.key)
         except (duckdb.Error, OSError, RuntimeError) as error:
-            if str(error) == "Query interrupted":  # how DuckDB reports Ctrl-C
+            # DuckDB reports Ctrl-C in one way within a query, and in another while it calls Python.
+            if str(error) == "Query interrupted" or "failed: KeyboardInterrupt" in str(error):
                 raise KeyboardInterrupt from None
             if isinstance(error, RuntimeError):
                 raise

@@ -207,6 +207,16 @@ def test_the_sort_leaves_no_files_after_success_or_failure(stored, tmp_path, mon
     assert not list(tmp_path.iterdir())
 
 
+def test_ctrl_c_while_duckdb_takes_a_batch_stays_ctrl_c(stored, monkeypatch):
+    class Interrupted:
+        def __arrow_c_stream__(self, requested_schema=None):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("metricforge.backends.regroup._Numbers.encode", lambda *_: Interrupted())
+    with pytest.raises(KeyboardInterrupt):
+        mf.evaluate(stored["unsorted"], **SMALL)
+
+
 ENDLESS = """
 import sys, time, metricforge as mf
 

@@ -18,7 +18,7 @@ from metricforge.plugin.definitions import definition_of
 from metricforge.report.findings import needs_of
 from metricforge.report.focus import MOST_MODELS
 from metricforge.result import Result
-from metricforge.study.ahead import scans_with
+from metricforge.study.ahead import is_dear_to_read_again, scans_with
 from metricforge.study.opening import Given
 from metricforge.study.running import outline, score
 from metricforge.study.setup import open_study, resolve_card, settings_of, take_options
@@ -74,7 +74,7 @@ def evaluate(
     sheet: str | None = None,
     separator: str | None = None,
     plugins: t.Plugins = (),
-    findings: bool = False,
+    findings: bool | None = None,
     threads: int | None = None,
     block_rows: int = BLOCK_ROWS,
     client: Client | None = None,
@@ -112,6 +112,7 @@ def evaluate(
         date_format, decimal, sheet, separator: Settle a file that could be read in two ways.
         plugins: Extra plugins: modules, `.py` files or tagged functions.
         findings: Gather what the opening sentences need now, so that they take no second pass.
+            By default it does for Parquet and on a cluster.
         threads, block_rows, client: CPU threads (all), rows in a block, and a Dask client.
         card_options: Options of the card's metrics, such as `cost=0.0005`.
     """
@@ -165,6 +166,7 @@ def evaluate(
     with np.errstate(all="ignore"):
         study = open_study(given, registry, loaded, settings, is_named=card is not None)
         scans = None
+        findings = is_dear_to_read_again(study) if findings is None else findings
         if findings and len(study.models) <= MOST_MODELS:
             needs = needs_of(Result(outline(study), study, given), registry.findings)
             scans = scans_with(study, given, needs)

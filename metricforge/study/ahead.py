@@ -4,11 +4,22 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from metricforge.backends.memory import MemoryBackend
 from metricforge.errors import MetricForgeError
 from metricforge.study.looking import look, scans_seen
 from metricforge.study.opening import Given
 from metricforge.study.study import Study
 from metricforge.study.viewing import Scans
+
+FEW_DATES = 100_000  # the states of each cost little memory
+
+
+def is_dear_to_read_again(study: Study) -> bool:
+    """Most results are printed or saved, and streamed rows would then be read twice."""
+    return all(
+        not isinstance(model.rows.backend, MemoryBackend) and model.meaning.dates <= FEW_DATES
+        for model in study.models
+    )
 
 
 def scans_with(study: Study, given: Given, needs: list[Any]) -> Scans | None:
@@ -17,7 +28,7 @@ def scans_with(study: Study, given: Given, needs: list[Any]) -> Scans | None:
     keys = {view.keys for view in columns.views if view.columns}
     lacks_symbols = study.settings.resampled or any(m.compares_symbols for m in plan.metrics)
     is_kept = not keys or (keys == {(columns.symbol,)} and not lacks_symbols)
-    if study.classes or plan.whole_rows or not is_kept:
+    if study.classes or plan.whole_rows or not columns.date or not is_kept:
         return None
     own = [metric.name for metric in plan.metrics]
     with suppress(MetricForgeError):  # the card's own scan will name any fault of the data

@@ -70,9 +70,9 @@ def score(study: Study, given: Given, scans: Scans | None = None) -> Record:
 
 def outline(study: Study) -> Record:
     """What is known of the record before the scan: all but its numbers."""
-    names = [model.name for model in study.models]
     meanings = {model.name: _settled(model.meaning) for model in study.models}
-    counts, card = dict.fromkeys(names, Counts(0, 0, 0, 0, 0)), study.card.card.to_dict()
+    counts = {model.name: Counts(0, 0, 0, 0, model.meaning.dates) for model in study.models}
+    card = study.card.card.to_dict()
     return Record(study.plan().metrics, {}, counts, meanings, card, _options(study), {})
 
 

@@ -105,7 +105,7 @@ def test_a_later_analysis_needs_the_client(client, stored):
     with connect(client.scheduler.address) as second:
         result = mf.evaluate(stored["one file"], "core", client=second)
     with pytest.raises(mf.MetricForgeError, match="client is closed"):
-        result.daily()
+        result.alignment()
 
 
 def test_no_scheduler():

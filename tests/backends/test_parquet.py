@@ -166,7 +166,7 @@ def test_a_later_analysis_refuses_changed_files(folder, change):
     result = mf.evaluate(folder, "core")
     change(folder)
     with pytest.raises(mf.MetricForgeError, match="has changed since it was opened"):
-        result.daily()
+        result.alignment()
 
 
 def test_memory_does_not_grow_with_the_rows(tmp_path):

@@ -151,3 +151,19 @@ def test_findings_can_share_the_cards_pass_and_change_nothing(monkeypatch, card,
     assert (together.findings, together.notes, together.options) == expected
     assert len(scans) == passes
     pd.testing.assert_frame_equal(together.to_frame(), apart.to_frame(), rtol=1e-9)
+
+
+def test_too_many_dates_are_not_kept_unasked(monkeypatch):
+    monkeypatch.setattr("metricforge_metrics.findings.subject.MOST_DATES", 1000)
+    result = mf.evaluate(FRAME)
+    monkeypatch.setattr(MemoryBackend, "summarise", None)
+    assert result.findings[0] == "y_pred was scored on 7,500 rows."
+    assert "too many dates" in result.findings[1]
+
+
+def test_a_streamed_result_is_saved_without_another_read(tmp_path):
+    FRAME.to_parquet(tmp_path / "rows.parquet")
+    result = mf.evaluate(tmp_path / "rows.parquet", by="year")
+    (tmp_path / "rows.parquet").unlink()
+    assert CLAIM in result.to_json()
+    assert result.findings == mf.evaluate(FRAME).findings

@@ -16,6 +16,7 @@ from metricforge_metrics.findings.subject import (
     RISK,
     Subject,
     candidates,
+    is_too_long,
     needs,
     subject_of,
     total_result,
@@ -46,6 +47,8 @@ def scope(result: mf.Result) -> str:
 @mf.finding
 def luck(result: mf.Result) -> str | None:
     """Whether the edge can be told from luck, allowing for how many models were tried."""
+    if is_too_long(result):
+        return "It has too many dates to test against luck unasked. Pass ci for intervals."
     if (subject := subject_of(result)) is None or np.isnan(subject.row.value):
         return None
     row, noun = subject.row, subject.yardstick.noun

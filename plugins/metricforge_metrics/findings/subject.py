@@ -14,6 +14,7 @@ from metricforge import Array, drawing
 from metricforge_metrics import bets, confusion, costs, edge, portfolio, ranking, regression
 
 RISK = 0.05
+MOST_DATES = 5_000_000  # each keeps its sums in memory, though the card's own rows may stream
 LONG_SHARE = "mean(y_pred > 0, where=y_pred != 0)"
 BOOK_SETTINGS = ("hold", "rebalance", "max_weight")
 RANKS = ("rank_ic", "ic", "numerai_corr", "quantile_spread")
@@ -112,15 +113,21 @@ def _wanted(yardstick: Yardstick) -> list[Any]:
     return [yardstick.metric, *filter(None, [yardstick.series]), *yardstick.beside, DATES]
 
 
+def is_too_long(result: mf.Result) -> bool:
+    return any(counts.dates > MOST_DATES for counts in result.record.counts.values())
+
+
 def needs(result: mf.Result) -> list[Any]:
-    return _wanted(_yardstick(result)) if result.has_data else []
+    return _wanted(_yardstick(result)) if result.has_data and not is_too_long(result) else []
 
 
 _known: WeakKeyDictionary[mf.Result, Subject | None] = WeakKeyDictionary()
 
 
 def subject_of(result: mf.Result) -> Subject | None:
-    """None without the data, or where it lacks what the yardstick needs."""
+    """None without the data, with too many dates, or where it lacks what the yardstick needs."""
+    if is_too_long(result):
+        return None
     if result not in _known:
         _known[result] = None
         with suppress(mf.MetricForgeError):

@@ -169,7 +169,7 @@ def command_line():
                 same,
             )
         yield Race(
-            "the same as a table, with the sentences",
+            "command line, 5M rows of csv, as a table with the sentences",
             partial(run, "-m", "metricforge", "score", path),
             {"a Polars script": partial(run, "-c", SCRIPT, path)},
             1,

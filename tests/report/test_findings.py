@@ -167,3 +167,11 @@ def test_a_streamed_result_is_saved_without_another_read(tmp_path):
     (tmp_path / "rows.parquet").unlink()
     assert CLAIM in result.to_json()
     assert result.findings == mf.evaluate(FRAME).findings
+
+
+def test_a_model_that_has_stopped_is_told_from_a_monthly_one():
+    day = FRAME["date"].rank(method="dense")
+    silent = FRAME.assign(y_pred=FRAME["y_pred"].mask(day > 1400))
+    assert "It has stopped: the last 100 dates" in said(silent)
+    assert "stopped" not in said(FRAME.assign(y_pred=FRAME["y_pred"].where(day % 21 == 10)))
+    assert "stopped" not in said()

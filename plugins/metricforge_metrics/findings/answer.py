@@ -23,7 +23,7 @@ from metricforge_metrics.findings.subject import (
 )
 from metricforge_metrics.significance import newey_west
 
-FEWEST_DATES = 20
+FEWEST_DATES, USUAL_PAUSE = 20, 5
 CLEAR = 2.3  # standard errors, which allows for how roughly a long-run variance is measured
 MOST_SHARE, MOST_SYMBOLS = 0.5, 5
 # Beyond these, a real market has seldom been predicted.
@@ -172,6 +172,18 @@ def fading(result: mf.Result) -> str | None:
     both = f"{now} over the last {count:,} dates, against {before} before"
     has_faded = earlier.mean() - recent.mean() > CLEAR * math.hypot(*errors)
     return f"It has faded: {both}." if has_faded else f"It shows no clear fading: {both}."
+
+
+@mf.finding
+def stopped(result: mf.Result) -> str | None:
+    """Whether the predictions end well before the outcomes do."""
+    if (subject := subject_of(result)) is None or not result.has_dates:
+        return None
+    rows = subject.value(DATES)[1]
+    pauses = np.diff(np.flatnonzero(rows > 0), append=len(rows)) - 1
+    if len(pauses) < 2 or pauses[-1] <= max(USUAL_PAUSE, 2 * pauses[:-1].max()):
+        return None
+    return f"It has stopped: the last {pauses[-1]:,} dates have outcomes and no prediction."
 
 
 def _horizon(subject: Subject) -> float:

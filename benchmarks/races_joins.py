@@ -98,15 +98,9 @@ def against_long(work, ours, long):
 
 
 def on_a_full_grid(frame):
-    signal, prices, outcomes = (frame[[name]] for name in ("y_pred", "close", "y_true"))
+    signal, outcomes = frame[["y_pred"]], frame[["y_true"]]
     rows, table = to_polars(signal), wide(frame["close"])
-    yield against_polars(
-        "long prices: 5M rows",
-        partial(standard, signal, prices=prices),
-        rows,
-        partial(long_returns, to_polars(prices)),
-        3,
-    )
+    yield from_long_prices("long prices: 5M rows", frame, 3)
     yield against_polars(
         "wide prices: 5M rows",
         partial(standard, signal, prices=table),
@@ -129,16 +123,17 @@ def on_a_full_grid(frame):
     yield against_long("wide frames on different dates", partial(standard, **tables), long)
 
 
+def from_long_prices(work, frame, target):
+    signal, prices = frame[["y_pred"]], frame[["close"]]
+    ours = partial(standard, signal, prices=prices)
+    returns = partial(long_returns, to_polars(prices))
+    return against_polars(work, ours, to_polars(signal), returns, target)
+
+
 def on_other_shapes(frame):
     ragged = listed(frame)
     signal, prices = ragged[["y_pred"]], ragged[["close"]]
-    yield against_polars(
-        "long prices: a changing universe with gaps",
-        partial(standard, signal, prices=prices),
-        to_polars(signal),
-        partial(long_returns, to_polars(prices)),
-        3,
-    )
+    yield from_long_prices("long prices: a changing universe with gaps", ragged, 3)
     rows, prices = (to_polars(side).cast({"symbol": pl.String}) for side in (signal, prices))
     prices = prices.sort("symbol", "date")
     yield against_polars(
@@ -148,15 +143,7 @@ def on_other_shapes(frame):
         partial(long_returns, prices),
         3,
     )
-    small = market(1500, 5)
-    signal, prices = small[["y_pred"]], small[["close"]]
-    yield against_polars(
-        "long prices: 7,500 rows",
-        partial(standard, signal, prices=prices),
-        to_polars(signal),
-        partial(long_returns, to_polars(prices)),
-        1,
-    )
+    yield from_long_prices("long prices: 7,500 rows", market(1500, 5), 1)
 
 
 def joins():

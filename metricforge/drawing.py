@@ -10,6 +10,7 @@ import numpy as np
 
 from metricforge.arrays import Array
 from metricforge.data.periods import date_names as date_names
+from metricforge.errors import counted as counted
 from metricforge.plan.plan import MetricInfo
 from metricforge.results.tables import number as number
 from metricforge.results.tables import scale_of as scale_of

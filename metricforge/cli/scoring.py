@@ -25,8 +25,9 @@ HUGE_INTEGER = re.compile(r"[-+]?[1-9]\d{19,}")
 
 def score_files(form: str | None, output: str | None, report: str | None, **options: Any) -> bool:
     """Whether the gates passed."""
-    options["forms_with_findings"] = ("table", "json")
-    with evaluated(form=form, output=output, report=report, **options) as (result, form):
+    with evaluated(
+        form=form, output=output, report=report, forms_with_findings=("table", "json"), **options
+    ) as (result, form):
         _deliver(result, form, output)
         out.show_notes(result)
         if result.record.comparison and form == "csv":  # its columns have no room for them

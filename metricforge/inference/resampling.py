@@ -29,9 +29,8 @@ UNSTABLE = "it is undefined in too many resamples"
 class Spread:
     """`values` is metrics by groups, and `draws` metrics by resamples by groups.
 
-    `factor` and `freedom` are the draws' correction, shaped like `values`.
-    `withheld` gives the reason for each
-    metric and group that has no valid draws, and is empty text elsewhere.
+    `factor` and `freedom` are the draws' correction, shaped like `values`. `withheld` gives the
+    reason for each metric and group that has no valid draws, and is empty text elsewhere.
 
     The last two are NaN unless a metric declares the `interval` that needs them. `stretches` is a
     scale's value on consecutive parts of the dates, laid out like `draws`. `pulls` is how far a
@@ -71,10 +70,10 @@ def resample(
         valid = [i for i in valid if not layout.track.why_undefined(plan.outputs[i])]
         if valid and (scored >= fewest).any():
             folds = Folds.of(dates, scheme)
-            folded = _folded(batch, valid, values, folds, threads)
-            for row, of_folds in folded.items():
-                draws[row] = folds.resamples(values[[row]], of_folds[None], scheme, stream)[0]
-                factor[row], freedom[row] = folds.correction(scheme, scored)
+            if folded := _folded(batch, valid, values, folds, threads):
+                rows, of_folds = [*folded], np.stack([*folded.values()])
+                draws[rows] = folds.resamples(values[rows], of_folds, scheme, stream)
+                factor[rows], freedom[rows] = folds.correction(scheme, scored)
             if drawn := [row for row in valid if row not in folded]:
                 nodes = [plan.outputs[row] for row in drawn]
                 draws[drawn] = _draw(batch, nodes, scheme.draws(dates, stream), threads)

@@ -69,7 +69,7 @@ def leaderboard(
         tested = _estimates(gaps, values.unseen)
     p_values = tested.p_values(0 if rival else metric.chance or 0)
     bounds = metric.bounds or (-np.inf, np.inf)
-    reach = values.reach(scheme.level) * (trials > 1)  # a lone model keeps its own interval
+    reach = values.reach(scheme.level) if trials > 1 else 0  # a lone model keeps its own interval
     # A share or a risk may reach further on its own than its resamples' spread says.
     low, high = np.stack([ends(s, scans[0].job.plan, scheme.level)[:, 0, 0] for s in spreads]).T
     columns = {

@@ -148,14 +148,12 @@ class Study:
         last = self.skipped_until.get(scanned.track.name)
         return scanned if last is None else scanned.after(last)
 
-    def scan(
-        self, plan: Plan, models: Sequence[Model] | None = None, views: Sequence[View] = ()
-    ) -> list[TrackSummary]:
+    def scan(self, plan: Plan, models: Sequence[Model] | None = None) -> list[TrackSummary]:
         """One scan for all models that share rows. The results follow `models`."""
         models = self.models if models is None else models
         found: dict[Model, TrackSummary] = {}
         for rows, sharing in by_rows(models).items():
-            job = self.job(plan, sharing[0], [self.track(plan, model) for model in sharing], views)
+            job = self.job(plan, sharing[0], [self.track(plan, model) for model in sharing], ())
             found |= zip(sharing, self.run(job, rows.backend), strict=True)
         return [found[model] for model in models]
 

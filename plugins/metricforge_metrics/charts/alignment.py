@@ -9,8 +9,9 @@ import numpy as np
 import metricforge as mf
 from metricforge import drawing
 from metricforge_metrics.analyses.series import SHIFTS
-from metricforge_metrics.charts.history import has_returns, horizon_of, horizon_said, where_defined
+from metricforge_metrics.charts.history import has_returns, horizon_said, where_defined
 from metricforge_metrics.charts.shifts import NEEDS, Shifts
+from metricforge_metrics.findings.subject import horizon_of
 
 BAND = {"fillcolor": "rgba(128, 138, 150, 0.15)", "line": {"width": 0}, "layer": "below"}
 

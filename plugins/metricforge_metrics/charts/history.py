@@ -78,8 +78,7 @@ def has_returns(result: mf.Result) -> bool:
     """Whether there are dated outcomes to bet on."""
     if not (result.has_data and result.has_dates):
         return False
-    has_sides = result.classes is not None and result.classes.has_sides()
-    return not result.has_labels or bool(result.returns_column and has_sides)
+    return not result.has_labels or subject.has_traded_calls(result)
 
 
 def _groups(result: mf.Result) -> list[list[Any]]:
@@ -140,10 +139,6 @@ def where_defined(result: mf.Result, *wanted: Any) -> tuple[Values, list[str]]:
 def members(values: dict[str, Any], family: str) -> dict[str, Any]:
     start = f"{family}["
     return {name[len(start) : -1]: own for name, own in values.items() if name.startswith(start)}
-
-
-def horizon_of(result: mf.Result, model: str) -> float:
-    return max(result.record.meanings[model].horizon or 1, 1)
 
 
 def horizon_said(result: mf.Result) -> str:

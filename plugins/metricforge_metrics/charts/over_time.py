@@ -14,13 +14,12 @@ from metricforge_metrics.charts.history import (
     History,
     by_model,
     history_of,
-    horizon_of,
     horizon_said,
     leading,
     needs,
 )
 from metricforge_metrics.charts.thinning import DIGITS, STRETCHES, outline
-from metricforge_metrics.findings.subject import LONG_SHARE, is_book
+from metricforge_metrics.findings.subject import LONG_SHARE, horizon_of, is_book
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series

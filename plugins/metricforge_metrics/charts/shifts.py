@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from metricforge import drawing
 from metricforge_metrics.analyses.series import SHIFTED, SHIFTS
 from metricforge_metrics.findings.answer import WILD_CORRELATION
 
@@ -52,8 +53,8 @@ class Shifts:
         if self.stands_out(size[later], size[0]):
             return Fault(
                 later,
-                f"matches the outcome {_dates(later)} later far better than its own. Outcomes may "
-                "be stored under the date they ended, or predictions too early.",
+                f"matches the outcome {drawing.counted(later, 'date')} later far better than its "
+                "own. Outcomes may be stored under the date they ended, or predictions too early.",
             )
         if not of_returns:  # such as a volatility, which is easy to predict, and from its past
             return None
@@ -70,14 +71,10 @@ class Shifts:
         ):
             return Fault(
                 earlier,
-                f"matches the outcome {_dates(-earlier)} earlier far better than any other. "
-                "Unless that outcome is one of its inputs, it may be stored too late.",
+                f"matches the outcome {drawing.counted(-earlier, 'date')} earlier far better than "
+                "any other. Unless that outcome is one of its inputs, it may be stored too late.",
             )
         return None
 
     def stands_out(self, peak: float, rival: float) -> bool:
         return peak > WELL_ABOVE * rival and peak > rival + CLEAR * self.error
-
-
-def _dates(count: int) -> str:
-    return f"{count} date{'s' * (count > 1)}"

@@ -35,7 +35,7 @@ def scope(result: mf.Result) -> str:
     """What was scored, and over which dates."""
     subject, models = subject_of(result), candidates(result)
     name = subject.row.model if subject else models[0]
-    text = f"{name} was scored on {_counted(result.record.counts[name].scored, 'row')}"
+    text = f"{name} was scored on {drawing.counted(result.record.counts[name].scored, 'row')}"
     if subject and result.has_dates and len(dates := subject.series(DATES)[0]):
         first, last = drawing.date_names(dates[[0, -1]])
         text += f", from {first} to {last}" if first != last else f", on {first}"
@@ -58,7 +58,7 @@ def luck(result: mf.Result) -> str | None:
     text += f" ({subject.shown(row.low)} to {subject.shown(row.high)})"
     allowing = f", allowing for the {subject.tried:,} models tried" * (subject.tried > 1)
     if subject.is_real:
-        others = f" That also holds for {_counted(subject.others, 'other model')}."
+        others = f" That also holds for {drawing.counted(subject.others, 'other model')}."
         return f"{text} stands out from luck{allowing}." + others * bool(subject.others)
     if row.p_adjusted < RISK:
         return f"{text} is reliably below 0{allowing}: it points the wrong way."
@@ -77,7 +77,7 @@ def too_good(result: mf.Result) -> str | None:
         value, what = subject.value(regression.correlation), "correlation with the outcomes"
         gains, year = subject.series(bets.daily_result)[1], subject.own.periods_per_year or np.inf
         if not value > most and year <= 365 and gains.std() > 0:
-            sharpe = gains.mean() / gains.std(ddof=1) * np.sqrt(year / _horizon(subject))
+            sharpe = gains.mean() / gains.std(ddof=1) * np.sqrt(year / subject.horizon)
             value, what, most = sharpe, "Sharpe ratio", WILD_SHARPE
     elif result.outcome == "score":  # such as a volatility, which is easy to predict
         return None
@@ -186,10 +186,6 @@ def stopped(result: mf.Result) -> str | None:
     return f"It has stopped: the last {pauses[-1]:,} dates have outcomes and no prediction."
 
 
-def _horizon(subject: Subject) -> float:
-    return max(subject.own.horizon or 1, 1)
-
-
 def _error(series: Array, subject: Subject) -> float:
     """The standard error of a daily series' mean; NaN if it is short or constant."""
     if len(series) < FEWEST_DATES:
@@ -197,8 +193,4 @@ def _error(series: Array, subject: Subject) -> float:
     # With its mean moved to 1, the t-statistic is one over the error.
     moved = mf.Runs((series - series.mean() + 1)[None])
     std, dates = np.array([series.std(ddof=1)]), np.array([float(len(series))])
-    return float(1 / newey_west(moved, np.ones(1), std, dates, _horizon(subject))[0])
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return float(1 / newey_west(moved, np.ones(1), std, dates, subject.horizon)[0])

@@ -57,19 +57,30 @@ DATES = "daily(count())"
 
 @dataclass(frozen=True)
 class Subject:
-    """`own` has only the best model. `row` is its line of the leaderboard of `tried` models."""
+    """`own` has only the best model. `row` is its line of the leaderboard, `board`."""
 
     own: mf.Result
     yardstick: Yardstick
     info: mf.MetricInfo
     row: Any
-    tried: int
-    others: int  # how many more beat luck
-    board: dict[str, Array]  # that whole leaderboard
+    board: dict[str, Array]
+
+    @property
+    def tried(self) -> int:
+        return len(self.board["model"])
 
     @property
     def is_real(self) -> bool:
-        return bool(self.row.p_adjusted < RISK and self.row.value > 0)
+        return bool(_beat_luck(self.board).any())  # then `row` is the first of those
+
+    @property
+    def others(self) -> int:
+        """How many more beat luck."""
+        return int(_beat_luck(self.board).sum()) - self.is_real
+
+    @property
+    def horizon(self) -> float:
+        return horizon_of(self.own, self.row.model)
 
     def value(self, wanted: Any) -> Any:
         ((found,),) = (own.values() for own in self.own.compute(wanted, as_frame=False).values())
@@ -82,6 +93,19 @@ class Subject:
 
     def shown(self, value: float) -> str:
         return drawing.number(value, self.info)
+
+
+def _beat_luck(board: dict[str, Array]) -> Array:
+    return (board["p_adjusted"] < RISK) & (board["value"] > 0)
+
+
+def horizon_of(result: mf.Result, model: str) -> float:
+    return max(result.record.meanings[model].horizon or 1, 1)
+
+
+def has_traded_calls(result: mf.Result) -> bool:
+    """Whether a classifier's calls take sides, and have returns to earn."""
+    return bool(result.returns_column and result.classes is not None and result.classes.has_sides())
 
 
 def candidates(result: mf.Result) -> list[str]:
@@ -100,8 +124,7 @@ def is_book(result: mf.Result) -> bool:
 def _yardstick(result: mf.Result) -> Yardstick:
     has_symbols, names = "symbol" in result.options, result.metrics.keys()
     if result.has_labels:
-        has_sides = result.classes is not None and result.classes.has_sides()
-        return PROFIT if result.returns_column and has_sides else CALLS
+        return PROFIT if has_traded_calls(result) else CALLS
     is_profit = result.outcome == "return" or result.options.get("outcome") == "price"
     is_about_ranks = bool(names & set(RANKS)) and not names & set(PROFITS) and not is_book(result)
     if has_symbols and (is_about_ranks or not is_profit):
@@ -144,9 +167,9 @@ def _subject(result: mf.Result, yardstick: Yardstick) -> Subject:
     # Arrays, so that the command line need not import pandas.
     rivals = result.only(*candidates(result))
     board = rivals.leaderboard(yardstick.metric, baseline=False, as_frame=False)
-    is_real = (board["p_adjusted"] < RISK) & (board["value"] > 0)
-    row = SimpleNamespace(**{name: column[is_real.argmax()] for name, column in board.items()})
+    best = _beat_luck(board).argmax()
+    row = SimpleNamespace(**{name: column[best] for name, column in board.items()})
     own = result.only(row.model)
     own.prepare(*_wanted(yardstick))
     (info,) = own.evaluate([yardstick.metric]).metrics.values()
-    return Subject(own, yardstick, info, row, len(is_real), max(0, int(is_real.sum()) - 1), board)
+    return Subject(own, yardstick, info, row, board)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from math import isnan
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +15,7 @@ Index: TypeAlias = Array | slice
 def read_only(values: Array) -> Array:
     """A view that cannot be written through; the original stays as it was."""
     view = values.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
@@ -53,8 +54,15 @@ def look_up(table: Array, codes: Array, missing: float = -1) -> Array:
     return np.concatenate([table, np.full(1, missing, table.dtype)]).take(codes)
 
 
+def as_floats(values: Array) -> Array:
+    """As float64, and not copied if they are. Bytes convert faster than booleans do."""
+    return (values.view(np.uint8) if values.dtype.kind == "b" else values).astype(
+        np.float64, copy=False
+    )
+
+
 def has_nan(values: Array) -> bool:
-    return values.dtype.kind == "f" and values.size > 0 and bool(np.isnan(values.min()))
+    return values.dtype.kind == "f" and values.size > 0 and isnan(np.minimum.reduce(values, None))
 
 
 def run_bounds(values: Array) -> Array:

@@ -1,9 +1,16 @@
 """Ways in which the elements of an array fall into groups, each with its fastest reduction."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from metricforge.arrays import Array, bounds_of, counting, is_uniform
+from metricforge.arrays import Array, as_floats, bounds_of, counting, is_uniform
 from metricforge.threads import lazy
+
+SHORT = 16  # so few elements are not worth a loop of their own
+# NumPy keeps the interpreter's lock through up to 500 dot products, however long they are.
+DOTS_AT_ONCE = 512
+ADDED_IN_TURN = 8192  # longer sums are added in pairs, which is slower but rounds less
 
 
 class Groups:
@@ -28,7 +35,7 @@ class Groups:
     def sum(self, values: Array) -> Array:
         """Each group's total, as float64."""
         totals = np.zeros((self.size, *values.shape[1:]))
-        np.add.at(totals, self.codes, values.astype(np.float64, copy=False))
+        np.add.at(totals, self.codes, as_floats(values))
         return totals
 
     def dot(self, first: Array, second: Array) -> Array:
@@ -61,6 +68,7 @@ class Segments(Groups):
         distinct = self.sizes[:1] if is_uniform(self.sizes) else self.sizes
         self.shortest, self.longest = int(distinct.min()), int(distinct.max())
         self.singletons = self.shortest == self.longest == 1
+        self.is_table = self.shortest == self.longest >= SHORT  # with a row for each group
 
     @classmethod
     def of(cls, sizes: Array) -> "Segments":
@@ -76,26 +84,37 @@ class Segments(Groups):
 
     @lazy
     def positions(self) -> Array:
-        """Each element's place within its group, as float64."""
+        """Each element's place within its group, in the narrowest type that holds it."""
+        narrow = _counter(self.longest)
         if self.shortest == self.longest:
-            return np.tile(np.arange(self.longest, dtype=np.float64), self.size)
-        places = np.arange(self.bounds[-1], dtype=np.float64)
-        if self.size > 1:
-            places -= self.spread(self.starts.astype(np.float64))
+            return self._table(np.arange(self.longest, dtype=narrow))
+        # Both wrap around, and their difference is still right.
+        places: Array = counting(int(self.bounds[-1])).astype(narrow)
+        places -= self.spread(self.starts.astype(narrow))
         return places
+
+    def _table(self, values: Array) -> Array:
+        """Unlike `repeat` and `tile`, this lets other threads run."""
+        table = np.empty((self.size, self.longest), values.dtype)
+        table[:] = values
+        return table.ravel()
 
     def sum(self, values: Array) -> Array:
         if self.singletons:
-            return values.astype(np.float64, copy=False)
+            return as_floats(values)
         if values.dtype.kind == "b":
             return self._reduce(np.add, values.view(np.uint8), 0, _counter(self.longest))
+        if self.is_table and self.longest <= ADDED_IN_TURN and values.ndim == 1:
+            return np.asarray(np.einsum("ij->i", as_floats(values).reshape(self.size, -1)))
         return self._reduce(np.add, values, 0, np.float64)
 
     def dot(self, first: Array, second: Array) -> Array:
-        if self.shortest < max(self.longest, 16):
+        if not self.is_table:
             return super().dot(first, second)
-        # Not vecdot: on few rows it keeps the interpreter's lock, and BLAS starts its own threads.
-        return _products("ij,ij->i", first, second, self.size)
+        if not (length := _dot_length(self.size, self.longest)):
+            return _products("ij,ij->i", first, second, self.size)
+        pieces = as_floats(first).reshape(-1, 1, length) @ as_floats(second).reshape(-1, length, 1)
+        return np.asarray(np.add.reduce(pieces.reshape(self.size, -1), axis=1))
 
     def maximum(self, values: Array) -> Array:
         return values if self.singletons else self._reduce(np.fmax, values, np.nan, np.float64)
@@ -109,6 +128,8 @@ class Segments(Groups):
         return reduced
 
     def spread(self, per_group: Array) -> Array:
+        if self.is_table:
+            return self._table(per_group[:, None])
         return per_group if self.singletons else np.repeat(per_group, self.sizes)
 
     def subset(self, index: Array) -> "Segments":
@@ -161,9 +182,19 @@ class GridColumns(Groups):
 
 
 def _products(subscripts: str, first: Array, second: Array, rows: int) -> Array:
-    tables = (a.astype(np.float64, copy=False).reshape(rows, -1) for a in (first, second))
+    tables = (as_floats(a).reshape(rows, -1) for a in (first, second))
     totals: Array = np.einsum(subscripts, *tables)
     return totals
+
+
+@lru_cache(maxsize=64)
+def _dot_length(rows: int, width: int) -> int:
+    """The longest equal pieces of a table's rows that make enough dot products; 0 if none do.
+
+    They are also too short for BLAS to start threads of its own.
+    """
+    longest = min(width, rows * width // DOTS_AT_ONCE, ADDED_IN_TURN)
+    return next((length for length in range(longest, 4 * SHORT, -1) if width % length == 0), 0)
 
 
 def _counter(most: int) -> type:

@@ -1,14 +1,13 @@
 """Cross-sections: the rows that share a date and a group."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from metricforge.arrays import Array, has_nan, read_only
+from metricforge.arrays import Array, read_only
 from metricforge.engine.fitting import Fit
 from metricforge.engine.groups import Groups
-from metricforge.engine.sorting import SortedRows
+from metricforge.engine.standing import Standing
 from metricforge.engine.states import reducers
 from metricforge.engine.states.sample import Sample
 from metricforge.plan.nodes import Finish, Level, Reduction
@@ -16,17 +15,6 @@ from metricforge.threads import lazy
 
 _PAIR = Reduction(Level.GROUP, "pair", operands=2, over=Level.ROW, reducer="moments")
 _CORRELATION = Finish(Level.DAILY, "correlation", (_PAIR,), what="correlation")
-
-
-@dataclass
-class _Sorted:
-    """One array in order. For each row, the weight of the lower values and of the equal ones."""
-
-    values: Array
-    lower: Array
-    equal: Array | None  # None where every row stands alone, with a weight of 1
-    total: Array  # for each group
-    tops: dict[tuple[float, float], Array] = field(default_factory=dict)
 
 
 class Section:
@@ -38,7 +26,7 @@ class Section:
     def __init__(self, groups: Groups, weights: Array | None) -> None:
         self._groups = groups
         self._weights = weights
-        self._sorts: list[_Sorted] = []
+        self._standings: list[Standing] = []
 
     @property
     def index(self) -> Array:
@@ -82,15 +70,11 @@ class Section:
 
     def rank(self, values: Array) -> Array:
         """Ranks from 1, with ties at their average."""
-        found = self._sorted(values)
-        return found.lower + (1 if found.equal is None else (found.equal + 1) * 0.5)
+        return self._standing(values).rank()
 
     def rank_pct(self, values: Array) -> Array:
         """The share of the weight that is lower, with half of what is equal: between 0 and 1."""
-        found = self._sorted(values)
-        middle = found.lower + (0.5 if found.equal is None else found.equal * 0.5)
-        middle /= self._groups.spread(found.total)
-        return middle
+        return self._standing(values).share_below()
 
     def top(self, values: Array, share: float = 0.0, count: float = 0.0) -> Array:
         """How much of each row, from 0 to 1, is among the highest `share`, or `count`, of values.
@@ -100,39 +84,19 @@ class Section:
         """
         if count and self._weights is not None:
             return self._unweighted.top(values, share, count)
-        found = self._sorted(values)
-        if (share, count) not in found.tops:
-            cut = found.total - found.total * share - count
-            if found.equal is None:
-                above = found.lower - self._groups.spread(cut - 1)
-            else:
-                above = (found.lower - self._groups.spread(cut)) / found.equal + 1
-            found.tops[share, count] = read_only(np.clip(above, 0, 1, out=above))
-        return found.tops[share, count]
+        return self._standing(values).top(share, count)
 
     @lazy
     def _unweighted(self) -> "Section":
         return Section(self._groups, None)
 
-    def _sorted(self, values: Array) -> _Sorted:
-        for known in self._sorts:
+    def _standing(self, values: Array) -> Standing:
+        for known in self._standings:
             if known.values is values:
                 return known
-        sample = self._sample(values) if has_nan(values) else Sample([values], None, self._weights)
-        groups, (kept,), weights = sample.kept(self._groups)
-        rows = SortedRows([kept], groups, weights)
-        places = rows.order if sample.mask is None else np.flatnonzero(sample.mask).take(rows.order)
-
-        def unsorted(ordered: Array) -> Array:
-            result = np.empty(len(values)) if sample.mask is None else np.full(len(values), np.nan)
-            result[places] = ordered
-            return result
-
-        lower, equal = rows.span
-        alone = weights is None and not rows.has_ties
-        found = _Sorted(values, unsorted(lower), None if alone else unsorted(equal), rows.total)
+        found = Standing(values, self._groups, self._weights)
         if not values.flags.writeable:  # only shared arrays are sure to stay the same
-            self._sorts.append(found)
+            self._standings.append(found)
         return found
 
     def _sample(self, values: Array) -> Sample:

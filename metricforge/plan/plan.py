@@ -16,6 +16,7 @@ from metricforge.plan.nodes import (
     Finish,
     Gathering,
     Level,
+    LookBack,
     Node,
     Reduction,
     Series,
@@ -186,7 +187,7 @@ class Plan:
         spent: dict[Reduction, list[Node]] = {state: [] for state in states}
         for node, turn in last_use.items():
             # A look-back moves the history on, so it must never be computed twice.
-            if node.level is Level.ROW and turn < end and not node.look_backs:
+            if node.level is Level.ROW and turn < end and not isinstance(node, LookBack):
                 spent[states[turn]].append(node)
         return spent
 

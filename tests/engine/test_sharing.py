@@ -7,7 +7,7 @@ import pytest
 from samples import assert_same, messy, panel, values
 
 import metricforge as mf
-from metricforge.engine import sorting
+from metricforge.engine import standing
 
 
 @pytest.fixture
@@ -63,8 +63,8 @@ def test_models_share_what_needs_only_the_outcomes(counted):
 
 
 def test_outcomes_share_the_sort_of_the_predictions(monkeypatch):
-    sorts, sort = [], sorting._sort_within
-    monkeypatch.setattr(sorting, "_sort_within", lambda *args: sorts.append(1) or sort(*args))
+    sorts, sort = [], standing.sort_within
+    monkeypatch.setattr(standing, "sort_within", lambda *a, **k: sorts.append(1) or sort(*a, **k))
     frame = panel().assign(week=lambda f: f["y_true"] ** 3, month=lambda f: -f["y_true"])
     mf.evaluate(frame, "ranking", y_true=["y_true", "week", "month"], horizon=[1, 5, 20])
     assert len(sorts) == 1 + 3

@@ -196,17 +196,19 @@ class Links:
         """`order` lists the rows by symbol and then date; each symbol has a run within `bounds`."""
         width, starts, sizes = len(symbols), bounds[:-1], np.diff(bounds)
         step, run = np.arange(steps)[:, None], np.arange(width)
-        own = order + steps * width
-        earlier = np.empty_like(own)
-        earlier[steps:] = own[:-steps]
+        lead = steps * width
+        narrow = np.min_scalar_type(lead + len(order))  # scattering stays in cache
+        earlier = np.empty(len(order), narrow)
+        earlier[steps:] = order[:-steps]
+        earlier += lead
         opening = step < sizes
         earlier[(starts + step)[opening]] = (step * width + run)[opening]
-        source = np.empty_like(own)
+        source = np.empty_like(earlier)
         source[order] = earlier
         reach = sizes + step
-        from_block = own.take((starts + reach - steps).clip(min=0))
+        from_block = order.take((starts + reach - steps).clip(min=0)) + lead
         latest = np.where(reach >= steps, from_block, reach * width + run)
-        return cls(steps, symbols, source, latest.ravel(), sizes)
+        return cls(steps, symbols, source.astype(np.intp), latest.ravel(), sizes)
 
     def joined(self, values: Array, relay: Relay, key: Hashable, block: int) -> Array:
         """The recent values and then these. It moves the history on, so call it once."""

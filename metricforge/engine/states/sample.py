@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metricforge.arrays import Array
+from metricforge.arrays import Array, as_floats
 from metricforge.engine.groups import Groups
 from metricforge.plan.nodes import Gathering
 from metricforge.threads import lazy
@@ -60,7 +60,7 @@ class Sample:
         """Multiplying by a mask is far faster than indexing by it."""
         if self.mask is None:
             return self.weights
-        return self.mask.astype(np.float64) if self.weights is None else self.weights * self.mask
+        return as_floats(self.mask) if self.weights is None else self.weights * self.mask
 
     def count(self, groups: Groups) -> Array:
         counted = self.mask if self.weights is None else self._factor
@@ -77,7 +77,7 @@ class Sample:
 
     def kept(self, groups: Groups) -> tuple[Groups, list[Array], Array | None]:
         """The groups, operands and weights without the rows that do not count."""
-        operands = [values.astype(np.float64, copy=False) for values in self.operands]
+        operands = [as_floats(values) for values in self.operands]
         if self.mask is None:
             return groups, operands, self.weights
         index = np.flatnonzero(self.mask)

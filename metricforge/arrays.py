@@ -35,7 +35,8 @@ def pick(values: Array, index: Index) -> Array:
         return values[index]
     if is_uniform(values):
         return np.broadcast_to(values[:1], len(index))
-    return values.take(index, axis=0)
+    # `take` would first copy the whole of a strided array.
+    return values.take(index, axis=0) if values.flags.c_contiguous else values[index]
 
 
 def is_uniform(values: Array) -> bool:

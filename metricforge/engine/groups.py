@@ -17,6 +17,8 @@ class Groups:
     """Any assignment: element i is in group `codes[i]`. The subclasses are special cases."""
 
     singletons = False  # element i is alone in group i
+    is_table = False  # the groups are its rows or its columns, so a dot needs no products
+    counts_bytes = False  # it sums booleans without making floats of them
     shortest = 0  # no group is smaller, as far as is known without counting
 
     def __init__(self, codes: Array, size: int) -> None:
@@ -60,6 +62,8 @@ class Groups:
 class Segments(Groups):
     """Group g is the stretch `bounds[g]:bounds[g + 1]`, which may be empty."""
 
+    counts_bytes = True
+
     def __init__(self, bounds: Array, sizes: Array | None = None) -> None:
         self.bounds = bounds
         self.starts = bounds[:-1]
@@ -68,7 +72,7 @@ class Segments(Groups):
         distinct = self.sizes[:1] if is_uniform(self.sizes) else self.sizes
         self.shortest, self.longest = int(distinct.min()), int(distinct.max())
         self.singletons = self.shortest == self.longest == 1
-        self.is_table = self.shortest == self.longest >= SHORT  # with a row for each group
+        self.is_table = self.shortest == self.longest >= SHORT
 
     @classmethod
     def of(cls, sizes: Array) -> "Segments":
@@ -152,6 +156,8 @@ class Segments(Groups):
 
 class GridColumns(Groups):
     """The elements form a table `size` wide, and each of its columns is a group."""
+
+    is_table = counts_bytes = True
 
     def __init__(self, height: int, size: int) -> None:
         self.height = self.shortest = height

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metricforge.arrays import Array, ranges, run_bounds
+from metricforge.arrays import Array, ranges
 from metricforge.data.panel import Panel, build_panel
 from metricforge.engine.job import Job
 from metricforge.engine.scan.block import Block
@@ -64,14 +64,15 @@ class Register:
             back[symbols] = 0
             inside = Absences(*[np.arange(0)] * 3)
         else:
-            order, ordered = there.by_symbol
-            on, bounds = there.dates.codes.take(order), run_bounds(ordered)
-            symbols, last = ordered[bounds[:-1]], order[bounds[1:] - 1]
-            back[symbols] = on[bounds[:-1]]
-            following = np.roll(on, -1)
-            following[bounds[1:] - 1] = dates
-            gaps = np.flatnonzero(following - on > 1)
-            inside = Absences(ordered[gaps], there.in_table(order[gaps]), following[gaps])
+            stints = there.stints
+            firsts, lasts = stints.bounds[:-1], stints.bounds[1:] - 1
+            symbols, last = stints.symbols[firsts], stints.last_rows[lasts]
+            back[symbols] = stints.starts[firsts]
+            following = np.roll(stints.starts, -1)
+            following[lasts] = dates
+            gaps = np.flatnonzero(following > stints.stops)
+            left = there.in_table(stints.last_rows[gaps])
+            inside = Absences(stints.symbols[gaps], left, following[gaps])
         with block.relay.turn(LAST_ROWS, block.number):
             away = np.flatnonzero((self._latest >= 0) & (back > 0))
             rows = self._latest[away]

@@ -10,6 +10,8 @@ import numpy as np
 
 from metricforge.arrays import Array, Index, pick
 from metricforge.data.keys import symbol_labels
+from metricforge.engine.groups import Segments
+from metricforge.engine.scan.stints import Stints
 from metricforge.io.stacking import joined
 from metricforge.io.table import Table
 
@@ -192,23 +194,25 @@ class Links:
         return cls(steps, first_date, slice(rows), slice(rows, None), rows // len(first_date))
 
     @classmethod
-    def of_runs(cls, order: Array, bounds: Array, symbols: Array, steps: int) -> "Links":
-        """`order` lists the rows by symbol and then date; each symbol has a run within `bounds`."""
-        width, starts, sizes = len(symbols), bounds[:-1], np.diff(bounds)
-        step, run = np.arange(steps)[:, None], np.arange(width)
+    def of_stints(cls, stints: Stints, steps: int) -> "Links":
+        firsts, lasts = stints.bounds[:-1], stints.bounds[1:] - 1
+        width = len(firsts)
         lead = steps * width
-        narrow = np.min_scalar_type(lead + len(order))  # scattering stays in cache
-        earlier = np.empty(len(order), narrow)
-        earlier[steps:] = order[:-steps]
-        earlier += lead
-        opening = step < sizes
-        earlier[(starts + step)[opening]] = (step * width + run)[opening]
-        source = np.empty_like(earlier)
-        source[order] = earlier
-        reach = sizes + step
-        from_block = order.take((starts + reach - steps).clip(min=0)) + lead
-        latest = np.where(reach >= steps, from_block, reach * width + run)
-        return cls(steps, symbols, source.astype(np.intp), latest.ravel(), sizes)
+        back = np.empty(lead + len(stints.before), np.intp)  # one step, from anywhere in the array
+        back[:lead] = np.arange(-width, lead - width).clip(min=0)
+        own = back[lead:]
+        np.add(stints.before, lead, out=own, dtype=np.intp)
+        own[stints.first_rows[1:]] = stints.last_rows[:-1] + lead
+        own[stints.first_rows[firsts]] = np.arange(lead - width, lead)
+        latest = [stints.last_rows[lasts] + lead]
+        while len(latest) < steps:
+            latest.append(back.take(latest[-1]))
+        source = back
+        for digit in f"{steps:b}"[1:]:
+            source = source.take(source) if digit == "0" else back.take(source.take(source))
+        sizes = Segments(stints.bounds).sum(stints.stops - stints.starts).astype(np.intp)
+        symbols = stints.symbols[firsts]
+        return cls(steps, symbols, source[lead:], np.concatenate(latest[::-1]), sizes)
 
     def joined(self, values: Array, relay: Relay, key: Hashable, block: int) -> Array:
         """The recent values and then these. It moves the history on, so call it once."""

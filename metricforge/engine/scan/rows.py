@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from metricforge.arrays import Array, has_nan, pick, read_only, run_bounds, stable_sort
+from metricforge.arrays import Array, has_nan, pick, read_only, stable_sort
 from metricforge.data.readings import Number
 from metricforge.engine.bindings import Binding
 from metricforge.engine.groups import Groups
@@ -14,6 +14,7 @@ from metricforge.engine.job import RowKey
 from metricforge.engine.scan.arrangement import Arrangement, Cut
 from metricforge.engine.scan.history import Links, Relay
 from metricforge.engine.scan.prepared import Prepared
+from metricforge.engine.scan.stints import Stints
 from metricforge.threads import lazy
 
 
@@ -39,6 +40,7 @@ class Rows:
         self._groups: dict[Groups, Groups] = {}
         self._links: dict[int, Links] = {}
         self._sorted: list[tuple[Array, Array]] = []
+        self._stints: list[Stints] = []
         self._keys_checked = False
 
     def moved(self, arrangement: Arrangement, places: Array) -> Self:
@@ -92,6 +94,13 @@ class Rows:
             self._sorted.append(stable_sort(self.symbols, self.arrangement.symbol_count))
         return self._sorted[0]
 
+    @property
+    def stints(self) -> Stints:
+        """Moved rows share them."""
+        if not self._stints:
+            self._stints.append(Stints.of(self.dates, self.symbols, self.arrangement.symbol_count))
+        return self._stints[0]
+
     def check_keys(self) -> None:
         every = self.arrangement
         if self._keys_checked or every.width or every.dates.longest == 1:
@@ -101,11 +110,10 @@ class Rows:
         rising[every.dates.bounds[1:] - 1] = True
         if rising.all():
             return
-        order, symbols = self.by_symbol
-        dates = self.dates.codes.take(order)
+        symbols, dates = self.stints.symbols, self.stints.starts
         again = np.flatnonzero((symbols[1:] == symbols[:-1]) & (dates[1:] == dates[:-1]))
         if len(again):
-            rows = np.sort(order[again + 1])
+            rows = np.sort(self.stints.first_rows[again + 1])
             dates = self.dates.codes[rows] + every.first_date
             raise every.data.panel.repeated_keys(
                 self.in_table(rows), dates, every.data.job.key_advice
@@ -117,10 +125,7 @@ class Rows:
                 first = self.symbols[: self.width].astype(np.intp)
                 self._links[steps] = Links.of_grid(first, self.size, steps)
             else:
-                order, symbols = self.by_symbol
-                bounds = run_bounds(symbols)
-                present = symbols[bounds[:-1]].astype(np.intp)
-                self._links[steps] = Links.of_runs(order, bounds, present, steps)
+                self._links[steps] = Links.of_stints(self.stints, steps)
         return self._links[steps]
 
     def look_back(self, values: Array, steps: int, key: Hashable) -> Array:

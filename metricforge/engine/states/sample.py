@@ -63,17 +63,27 @@ class Sample:
         return as_floats(self.mask) if self.weights is None else self.weights * self.mask
 
     def count(self, groups: Groups) -> Array:
-        counted = self.mask if self.weights is None else self._factor
+        as_bytes = self.weights is None and groups.counts_bytes
+        counted = self.mask if as_bytes else self._factor
         if self.is_row is not None:
             counted = self.is_row if counted is None else counted * self.is_row
         return groups.counts if counted is None else groups.sum(counted)
 
     def total(self, groups: Groups) -> Array:
         """The weighted sum of the operand, or of the product of two."""
+        if len(self._terms) == 2 and groups.is_table:
+            return groups.dot(*self._terms)
+        return groups.sum(self._product)
+
+    @lazy
+    def _terms(self) -> list[Array]:
         terms = [*self.operands, *([] if self._factor is None else [self._factor])]
-        if len(terms) == 3:
-            terms = [terms[0], terms[1] * terms[2]]
-        return groups.dot(*terms) if terms[1:] else groups.sum(terms[0])
+        return [terms[0], terms[1] * terms[2]] if len(terms) == 3 else terms
+
+    @lazy
+    def _product(self) -> Array:
+        first, *others = self._terms
+        return first * others[0] if others else first
 
     def kept(self, groups: Groups) -> tuple[Groups, list[Array], Array | None]:
         """The groups, operands and weights without the rows that do not count."""

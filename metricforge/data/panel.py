@@ -20,17 +20,34 @@ from metricforge.threads import lazy
 
 @dataclass(frozen=True)
 class Panel:
-    """`dates` are distinct, on the local clock; date i covers `bounds[i]:bounds[i + 1]` of `order`.
+    """`dates` are distinct, on the local clock; date i covers `starts[i]:starts[i + 1]` of `order`.
 
     Without a date column each row is a date of its own.
     """
 
     table: Table
     dates: Array
-    bounds: Array
+    starts: Array | range  # a range, which takes no memory, where each date has one row
     order: Array | None
     symbols: Labels | None
     date: str | None = None
+
+    @property
+    def size(self) -> int:
+        """How many rows its dates have."""
+        return int(self.starts[-1] - self.starts[0])
+
+    @lazy
+    def bounds(self) -> Array:
+        """`starts` as an array."""
+        starts = self.starts
+        return np.arange(starts.start, starts.stop) if isinstance(starts, range) else starts
+
+    def dates_from(self, rows: Array) -> Array:
+        """The first date that starts after at least so many of its rows."""
+        if self.size == len(self.dates):
+            return rows
+        return self.bounds.searchsorted(rows + self.starts[0])
 
     @lazy
     def keys(self) -> Array:
@@ -42,17 +59,17 @@ class Panel:
     @property
     def first_rows(self) -> Index:
         """One row of each date."""
-        if self.bounds[-1] - self.bounds[0] == len(self.dates):
+        if self.size == len(self.dates):
             return self.rows(0, len(self.dates))
         return self.bounds[:-1] if self.order is None else self.order[self.bounds[:-1]]
 
     def between(self, first_date: int, stop_date: int) -> "Panel":
-        dates, bounds = self.dates[first_date:stop_date], self.bounds[first_date : stop_date + 1]
-        return replace(self, dates=dates, bounds=bounds)
+        dates, starts = self.dates[first_date:stop_date], self.starts[first_date : stop_date + 1]
+        return replace(self, dates=dates, starts=starts)
 
     def rows(self, first_date: int, stop_date: int) -> Index:
         """The table's rows for a range of dates."""
-        span = slice(int(self.bounds[first_date]), int(self.bounds[stop_date]))
+        span = slice(int(self.starts[first_date]), int(self.starts[stop_date]))
         return span if self.order is None else self.order[span].astype(np.intp, copy=False)
 
     def repeated_keys(self, rows: Array, dates: Array, mend: str) -> MetricForgeError:
@@ -69,22 +86,22 @@ class Panel:
 def build_panel(table: Table, date: str | None, symbol: str | None) -> Panel:
     symbols = None if symbol is None else symbol_labels(table, symbol)
     if date is None:
-        bounds = np.arange(len(table) + 1)
-        return Panel(table, bounds[:-1], bounds, None, symbols)
+        return Panel(table, np.arange(len(table)), range(len(table) + 1), None, symbols)
     zone = table.columns[date].zone
     dates, bounds, order = _in_given_order(table, date) or _sorted(table, date, symbols)
     return Panel(table, wall_clock(dates, zone), bounds, order, symbols, date)
 
 
-def _in_given_order(table: Table, name: str) -> tuple[Array, Array, None] | None:
+def _in_given_order(table: Table, name: str) -> tuple[Array, Array | range, None] | None:
     column = table.columns[name]
     keys = column.values if column.codes is None else column.codes
     keys = keys.view(np.int64) if keys.dtype.kind in "Mm" else keys
     sample = keys[:: max(1, len(keys) // 64)]
     if not is_sorted(sample):
         return None
+    bounds: Array | range
     if (keys[1:100] > keys[:99][: len(keys) - 1]).all() and (keys[1:] > keys[:-1]).all():
-        bounds, heads = np.arange(len(keys) + 1), column  # one instrument
+        bounds, heads = range(len(keys) + 1), column  # one instrument
     else:
         bounds = run_bounds(keys)
         heads = column.take(bounds[:-1])

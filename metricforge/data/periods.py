@@ -53,7 +53,8 @@ def joint_periods(dates: Array, units: tuple[str, ...]) -> Periods:
     """Dates that share their period in every unit are known by the first of them."""
     if "date" in units:
         return Periods(np.arange(len(dates) + 1), np.arange(len(dates)))
-    starts = _candidate_starts(dates, "h" if "hour" in units else "D") if units else np.arange(1)
+    step = "h" if "hour" in units else "M" if {*units} <= {"year", "quarter", "month"} else "D"
+    starts = _candidate_starts(dates, step) if units else np.arange(1)
     joint = np.zeros(len(starts), dtype=np.intp)
     for unit in units:
         numbers = periods(dates[starts], unit)
@@ -67,12 +68,12 @@ def joint_periods(dates: Array, units: tuple[str, ...]) -> Periods:
 
 
 def _candidate_starts(dates: Array, step: str) -> Array:
-    """Where a period may begin. Among dense timestamps, that is only with a day or an hour."""
+    """Where a period may begin. Among dense timestamps, that is only with a whole `step`."""
     if dates.dtype.kind == "M":
         first, last = dates[[0, -1]].astype(f"M8[{step}]")
         if 4 * int((last - first).astype(int)) < len(dates) and is_sorted(dates.view(np.int64)):
             steps = np.arange(first.astype(int), last.astype(int) + 1).astype(first.dtype)
-            return np.unique(dates.searchsorted(steps.astype(dates.dtype)))
+            return _places(dates, steps)
     return np.arange(len(dates))
 
 
@@ -81,7 +82,13 @@ def day_bounds(dates: Array) -> Array:
     first, last = dates[[0, -1]].astype("M8[D]")
     if 4 * int((last - first).astype(int)) > len(dates):
         return run_bounds(dates.astype("M8[D]").view(np.int64))
-    return np.unique(dates.searchsorted(np.arange(first, last + 2).astype(dates.dtype)))
+    return _places(dates, np.arange(first, last + 2))
+
+
+def _places(dates: Array, moments: Array) -> Array:
+    """The distinct places among the dates at which these moments fall."""
+    places = dates.view(np.int64).searchsorted(moments.astype(dates.dtype).view(np.int64))
+    return places[run_bounds(places)[:-1]]
 
 
 def period_names(dates: Array, unit: str, numbers: Array) -> list[str]:

@@ -75,7 +75,7 @@ class Settler:
         first = self._outcome_values[:1]
         if self._has_weekends or not self.survey.dates_with(first, GLANCE[0])[0, :-1].all():
             found = self.survey.dates_with(first)[0]
-            if found.sum() > 1:
+            if np.count_nonzero(found) > 1:
                 return np.append(found, np.ones(len(self.survey.keys) - len(found), bool))
         return np.ones(len(self.survey.keys), bool)
 

@@ -178,9 +178,8 @@ def _sample(
     """Symbols' names and, for each of their rows with a value, its symbol, date and value."""
     panel = _up_to(panel, until)
     window, values = panel.rows(0, len(panel.dates)), column.read(panel.table)
-    size = int(panel.bounds[-1] - panel.bounds[0])
     names = panel.symbols.names if panel.symbols else [""]
-    codes = panel.symbols.take(window) if panel.symbols else np.zeros(size, np.int8)
+    codes = panel.symbols.take(window) if panel.symbols else np.zeros(panel.size, np.int8)
     count = 1 + 2 * rows // max(1, len(panel.dates))
     while True:
         chosen = heapq.nsmallest(count, range(len(names)), key=names.__getitem__)

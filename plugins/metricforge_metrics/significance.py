@@ -38,8 +38,8 @@ def newey_west(runs: Runs, mean: Array, std: Array, dates: Array, horizon: float
         centred[np.isnan(centred)] = 0
     np.cumsum(running, axis=1, out=running)
     shifted = np.lib.stride_tricks.sliding_window_view(running, span + reach, axis=1)
-    sums = shifted[np.arange(len(means)), reach - widths[:, 0]]
-    np.subtract(running[:, reach:], sums, out=sums)
+    which = np.s_[:, 0] if widths.min() == reach else (np.arange(len(means)), reach - widths[:, 0])
+    sums = running[:, reach:] - shifted[which]
     if runs.count == 1:
         squares = np.einsum("ij,ij->i", sums, sums)
     else:

@@ -35,10 +35,10 @@ class Arrangement:
 
     @classmethod
     def of_dates(cls, data: Prepared, first: int, stop: int) -> "Arrangement":
-        bounds = data.panel.bounds[first : stop + 1]
-        alone = bounds[-1] - bounds[0] == stop - first
-        dates = Segments.each_alone(stop - first) if alone else Segments(bounds - bounds[0])
-        return cls(data, first, dates, data.panel.rows(first, stop))
+        own = data.panel.between(first, stop)
+        alone = own.size == stop - first
+        dates = Segments.each_alone(own.size) if alone else Segments(own.bounds - own.bounds[0])
+        return cls(data, first, dates, own.rows(0, stop - first))
 
     def in_table(self, rows: Array) -> Array:
         if isinstance(self.table_rows, slice):

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from metricforge.arrays import Array
 from metricforge.data.panel import Panel
 from metricforge.engine.job import Job
 from metricforge.engine.scan.arrangement import Arrangement
@@ -38,7 +37,7 @@ def scan(
     history.lead_with(panel.symbols.names if panel.symbols else [""])
     relay = Relay(history)
     edges = _block_edges(
-        panel.bounds, min(job.block_rows, BLOCK_VALUES // job.columns_at_once), job.threads
+        panel, min(job.block_rows, BLOCK_VALUES // job.columns_at_once), job.threads
     )
 
     def work(number: int) -> BlockResult:
@@ -84,14 +83,11 @@ def _check_tallies(data: Prepared) -> None:
             )
 
 
-def _block_edges(bounds: Array, block_rows: int, threads: int) -> list[int]:
+def _block_edges(panel: Panel, block_rows: int, threads: int) -> list[int]:
     """Equally many blocks for each thread, unless that would make them very small."""
-    rows = int(bounds[-1] - bounds[0])
-    blocks = rows / block_rows
+    blocks = panel.size / block_rows
     count = max(1, min(threads * max(1, round(blocks / threads)), int(4 * blocks)))
-    edges: list[int] = bounds.searchsorted(
-        bounds[0] + np.arange(count + 1) * rows // count
-    ).tolist()
+    edges: list[int] = panel.dates_from(np.arange(count + 1) * panel.size // count).tolist()
     return list(dict.fromkeys(edges))
 
 

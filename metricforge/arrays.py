@@ -66,6 +66,13 @@ def has_nan(values: Array) -> bool:
     return values.dtype.kind == "f" and values.size > 0 and isnan(np.minimum.reduce(values, None))
 
 
+def repeated(values: Array, times: int) -> Array:
+    """Each value so many times. Unlike `np.repeat`, this lets other threads run."""
+    table = np.empty((len(values), times), values.dtype)
+    table[:] = values[:, None]
+    return table.ravel()
+
+
 def run_bounds(values: Array) -> Array:
     """Where each run of equal neighbours starts, and then the length."""
     starts = np.ones(len(values) + 1, dtype=bool)

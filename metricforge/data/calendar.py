@@ -87,7 +87,7 @@ def calendar_of(dates: Array) -> Calendar:
     bar = typical(np.diff(dates[:10_000]) / np.timedelta64(1, "s")) if a_day > 1 else None
     a_week = _days_a_week(days, sizes)
     gaps = np.diff(days).astype(np.int64)
-    is_dense = np.mean(gaps == 1) > REGULAR_SHARE
+    is_dense = np.count_nonzero(gaps == 1) > REGULAR_SHARE * len(gaps)
     working_gaps = gaps if is_dense else np.busday_count(days[:-1], days[1:])
     few_sessions = a_day > 1 and len(days) < FEWEST_SESSIONS
     is_weekly = len(gaps) > 2 and bool((gaps == 7).all())

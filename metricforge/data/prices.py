@@ -1,17 +1,15 @@
 """Prices by date and symbol, and the returns between the dates on which each market is open."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from math import prod
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metricforge.arrays import Array, has_nan
+from metricforge.arrays import Array, bounds_of, has_nan
 from metricforge.data.calendar import SATURDAY, calendar_of
 from metricforge.data.join import Keys
 from metricforge.data.periods import periods
 from metricforge.errors import MetricForgeError
-from metricforge.io.grid import Cells, at_rows
+from metricforge.io.grid import Cells, at_rows, stints
 from metricforge.threads import lazy
 
 WEEKDAYS = 0b11111
@@ -35,40 +33,38 @@ class Prices:
     def is_full(self) -> bool:
         return len(self.values) == len(self.dates) * self.keys.width and not has_nan(self.values)
 
-    def _counts(self, bin_of: Callable[[Array, Array], Array], bins: int) -> Array:
-        """How many prices each bin has, where a price's date and symbol give its bin."""
-
-        def count(rows: slice, dates: Array, symbols: Array) -> Array:
-            prices = self.values[rows]
-            return np.bincount(bin_of(dates, symbols).ravel(), prices == prices, bins)
-
-        return sum(self.keys.cells.in_pieces(count, fewest=bins), np.zeros(bins))
+    @lazy
+    def _stints(self) -> tuple[Array, Array, Array]:
+        """The symbol, first date and stop of each run of dates with a price."""
+        dates, width = len(self.dates), self.keys.width
+        if self.is_full:
+            return np.arange(width), np.zeros(width, np.intp), np.full(width, dates)
+        return stints(self.keys.cells, self.values == self.values, dates, width)
 
     @lazy
     def weeks(self) -> Array:
         """For each symbol, a bit for each day of the week on which it trades, Monday's lowest."""
-        calendar = calendar_of(self.dates)
+        calendar, width = calendar_of(self.dates), self.keys.width
         if calendar.spacing is None or calendar.spacing > 1:
-            return np.full(self.keys.width, 0b1111111)
-        weekdays = periods(self.dates, "weekday")
-        if self.is_full:
-            counts = np.tile(np.bincount(weekdays, minlength=7), (self.keys.width, 1))
-        else:
-            counts = self._counts(
-                lambda dates, symbols: symbols * 7 + weekdays.take(dates), 7 * self.keys.width
-            ).reshape(-1, 7)
-        is_short = counts.sum(axis=1) * calendar.spacing < FEWEST_DAYS
-        return np.asarray((counts > 0) @ (1 << np.arange(7)) | WEEKDAYS * is_short)
+            return np.full(width, 0b1111111)
+        (symbols, starts, stops), weekdays = self._stints, periods(self.dates, "weekday")
+        is_short = np.bincount(symbols, stops - starts, width) * calendar.spacing < FEWEST_DAYS
+        weeks: Array = WEEKDAYS * is_short
+        for day in np.flatnonzero(np.bincount(weekdays)).tolist():
+            passed = bounds_of(weekdays == day)
+            weeks[symbols[passed.take(stops) > passed.take(starts)]] |= 1 << day
+        return weeks
 
     @lazy
     def _markets(self) -> tuple[Array, Array]:
         """Each symbol's market, and whether each market is open on each date."""
         weeks, market = np.unique(self.weeks, return_inverse=True)
-        shape, starts = (len(weeks), len(self.dates)), market * len(self.dates)
-        if self.is_full:
-            return market, np.ones(shape, bool)
-        counts = self._counts(lambda dates, symbols: starts.take(symbols) + dates, prod(shape))
-        return market, counts.reshape(shape) > 0
+        (symbols, starts, stops), span = self._stints, len(self.dates) + 1
+        begun, ended = (
+            np.bincount(market.take(symbols) * span + edges, minlength=len(weeks) * span)
+            for edges in (starts, stops)
+        )
+        return market, np.cumsum(begun - ended).reshape(-1, span)[:, :-1] > 0
 
     def weekends(self) -> dict[str, int]:
         """The `weekend_bits` of the days on which each symbol trades."""
@@ -92,25 +88,28 @@ class Prices:
             )
         return int(steps)
 
-    def at(self, dates: Array, symbols: Array) -> Array:
-        return at_rows(self.values, self.keys.finder.rows(dates, symbols), np.nan)
+    def _at(self, cells: Array) -> Array:
+        return at_rows(self.values, self.keys.finder.rows(cells), np.nan)
 
     def returns(self, cells: Cells, horizon: int, delay: int) -> Array:
         """From `delay` to `delay + horizon` of the market's dates after each. Nothing is filled."""
         market, is_open = self._markets
-        starts = market * (len(self.dates) + 1)
-        entry, end = self._dates_after(delay), self._dates_after(delay + horizon)
+        places, codes = cells.maps or (np.arange(len(self.dates)), np.arange(self.keys.width))
+        later = np.stack([self._dates_after(s)[:, places] for s in (delay, delay + horizon)])
+        (entry, end), across = self.keys.finder.offsets(later, codes)
+        starts = market.take(codes) * len(places)
 
         def of(dates: Array, symbols: Array) -> Array:
             if len(is_open) > 1:
                 dates = starts.take(symbols) + dates
-            growth = self.at(end.take(dates), symbols)
+            symbols = across.take(symbols)
+            growth = self._at(end.take(dates) + symbols)
             with np.errstate(over="ignore"):  # an infinite return is refused when it is scored
-                growth /= self.at(entry.take(dates), symbols)
+                growth /= self._at(entry.take(dates) + symbols)
             growth -= 1
             return growth
 
-        return cells.each(of, np.float64)
+        return replace(cells, maps=None).each(of, np.float64)
 
     def _dates_after(self, steps: int) -> Array:
         """For each market and date, and last for the date -1, a later open date or -1."""
@@ -126,33 +125,30 @@ class Prices:
         `places` and `codes` give the prices' codes for the rows' dates and symbols. The answer is
         one of the rows' dates. Where the next date has a price, it is the row's own.
         """
-        span, following = len(places) + 1, np.append(places[1:], -1)
-        reopenings = self._reopenings(places)
+        span, known = len(places) + 1, np.flatnonzero(places >= 0)
+        following, across = self.keys.finder.offsets(np.append(places[1:], -1), codes)
+        opens, closes = self._priced(places[known], span)
+        known = np.append(known, len(places))
 
         def of(dates: Array, symbols: Array) -> Array:
-            symbols = codes.take(symbols)
-            is_shut = np.isnan(self.at(following.take(dates), symbols)) & (symbols >= 0)
-            last = np.broadcast_to(dates, is_shut.shape).copy()
-            asked = (symbols * span + dates)[is_shut]
-            last[is_shut] += reopenings.take(reopenings.searchsorted(asked, "right")) - asked - 1
+            is_shut = np.isnan(self._at(following.take(dates) + across.take(symbols)))
+            last = np.broadcast_to(dates, is_shut.shape).flatten()
+            shut = np.flatnonzero(is_shut)
+            code = codes.take(np.broadcast_to(symbols, is_shut.shape).flat[shut])
+            shut, first = shut[code >= 0], code[code >= 0] * span
+            asked = first + known.searchsorted(last[shut], "right")
+            found = np.maximum(opens.take(closes.searchsorted(asked, "right")), asked)
+            last[shut] = known.take(found - first, mode="clip") - 1
             return last
 
         return cells.each(of, np.min_scalar_type(-span))
 
-    def _reopenings(self, places: Array) -> Array:
-        """Where a symbol has a price on one of these dates and none on the one before, in order.
+    def _priced(self, dates: Array, span: int) -> tuple[Array, Array]:
+        """Where each stint starts and stops among these dates, as `symbol * span + place`.
 
-        Each is `symbol * (len(places) + 1) + date`. Every symbol has one after the last date.
+        One more follows the last symbol's.
         """
-        span, known = len(places) + 1, np.flatnonzero(places >= 0)
-        own_date, before = np.full((2, len(self.dates)), -1)
-        own_date[places[known]] = known
-        before[places[known]] = np.append(-1, places)[known]
-
-        def find(rows: slice, dates: Array, symbols: Array) -> Array:
-            own, was_shut = own_date.take(dates), np.isnan(self.at(before.take(dates), symbols))
-            is_priced = ~np.isnan(self.values[rows]).reshape(was_shut.shape)
-            return np.asarray((symbols * span + own)[was_shut & is_priced & (own >= 0)])
-
-        ends = np.arange(1, self.keys.width + 1) * span - 1
-        return np.sort(np.concatenate([ends, *self.keys.cells.in_pieces(find)]))
+        symbols, *edges = self._stints
+        starts, stops = (symbols * span + dates.searchsorted(edge) for edge in edges)
+        some, end = stops > starts, self.keys.width * span
+        return np.append(starts[some], end), np.append(stops[some], end + 1)

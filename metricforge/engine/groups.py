@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from metricforge.arrays import Array, as_floats, bounds_of, counting, is_uniform
+from metricforge.arrays import Array, as_floats, bounds_of, counting, is_uniform, repeated
 from metricforge.threads import lazy
 
 SHORT = 16  # so few elements are not worth a loop of their own
@@ -91,17 +91,11 @@ class Segments(Groups):
         """Each element's place within its group, in the narrowest type that holds it."""
         narrow = _counter(self.longest)
         if self.shortest == self.longest:
-            return self._table(np.arange(self.longest, dtype=narrow))
+            return np.tile(np.arange(self.longest, dtype=narrow), self.size)
         # Both wrap around, and their difference is still right.
         places: Array = counting(int(self.bounds[-1])).astype(narrow)
         places -= self.spread(self.starts.astype(narrow))
         return places
-
-    def _table(self, values: Array) -> Array:
-        """Unlike `repeat` and `tile`, this lets other threads run."""
-        table = np.empty((self.size, self.longest), values.dtype)
-        table[:] = values
-        return table.ravel()
 
     def sum(self, values: Array) -> Array:
         if self.singletons:
@@ -133,7 +127,7 @@ class Segments(Groups):
 
     def spread(self, per_group: Array) -> Array:
         if self.is_table:
-            return self._table(per_group[:, None])
+            return repeated(per_group, self.longest)
         return per_group if self.singletons else np.repeat(per_group, self.sizes)
 
     def subset(self, index: Array) -> "Segments":

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from metricforge.arrays import Array, Index, counting, stable_sort
+from metricforge.arrays import Array, Index, counting, run_bounds, stable_sort
 from metricforge.threads import all_threads, in_order
 
 R = TypeVar("R")
@@ -124,8 +124,12 @@ class RowFinder:
             again = np.flatnonzero(numbers[1:] == numbers[:-1])
             self.repeats = np.stack([self._rows[again], self._rows[again + 1]], axis=1)
 
+    def offsets(self, dates: Array, symbols: Array) -> tuple[Array, Array]:
+        """For each of these dates, and each of these symbols, its part of a cell's number."""
+        return self._offsets[0].take(dates), self._offsets[1].take(symbols)
+
     def _numbers(self, dates: Array, symbols: Array) -> Array:
-        return np.asarray(self._offsets[0].take(dates) + self._offsets[1].take(symbols))
+        return np.asarray(np.add(*self.offsets(dates, symbols)))
 
     def _placed(self, cells: Cells, count: int) -> Array | None:
         """Each cell's row or -1. None if keys repeat."""
@@ -138,9 +142,8 @@ class RowFinder:
         list(cells.in_pieces(place))
         return table if np.count_nonzero(table >= 0) == len(cells) else None
 
-    def rows(self, dates: Array, symbols: Array) -> Array:
-        """Negative where there is no such row, or a code is -1."""
-        wanted = self._numbers(dates, symbols)
+    def rows(self, wanted: Array) -> Array:
+        """The rows of the cells with these numbers. Negative where none is, or a code was -1."""
         if self._rows is None:
             return wanted
         if self._sorted is None:
@@ -163,15 +166,17 @@ class RowFinder:
         return self._rows[1:] if taken.all() else self._rows[1:][taken], sizes
 
     def find(self, cells: Cells) -> Index:
-        """The row for each of these cells, or -1. Rows that follow each other are a slice."""
+        """The row for each of these recoded cells, or -1. Consecutive rows are a slice."""
+        assert cells.maps is not None
+        cells = cells.recoded(*self.offsets(*cells.maps))
         return self._run(cells) or cells.each(
-            lambda dates, symbols: np.maximum(self.rows(dates, symbols), -1), self._dtype
+            lambda dates, symbols: np.maximum(self.rows(dates + symbols), -1), self._dtype
         )
 
     def _run(self, cells: Cells) -> slice | None:
         def start(rows: slice, dates: Array, symbols: Array) -> int:
             """Where the run would start, going by this piece."""
-            found = self.rows(dates, symbols).ravel()
+            found = self.rows(dates + symbols).ravel()
             is_run = (found - counting(len(found)) == found[0]).all()
             return int(found[0] - rows.start) if is_run else -1
 
@@ -186,6 +191,29 @@ def _offsets(codes: Array, count: int, step: int) -> Array:
     offsets = np.full(count + 1, _NOWHERE, np.int64)
     offsets[codes] = np.arange(0, len(codes) * step, step)
     return offsets
+
+
+def stints(cells: Cells, is_there: Array, dates: int, symbols: int) -> tuple[Array, Array, Array]:
+    """The symbol, first date and stop of each run of dates on which a symbol has such a row.
+
+    They stand by symbol and then date. No cell may have two rows.
+    """
+    span = dates + 1  # an empty date keeps one symbol's runs from the next one's
+    numbered = cells.recoded(np.arange(dates), np.arange(symbols) * span)
+    if span * symbols <= MOST_CELLS_A_ROW**2 * len(cells):
+        grid = np.zeros(span * symbols + 1, bool)
+
+        def mark(rows: slice, dates: Array, symbols: Array) -> None:
+            grid[1:][(dates + symbols).ravel()] = is_there[rows]
+
+        list(numbered.in_pieces(mark))
+        starts, stops = np.flatnonzero(grid[1:] != grid[:-1]).reshape(-1, 2).T
+    else:
+        numbers = np.sort(numbered.each(np.add, np.intp)[is_there])
+        bounds = run_bounds(numbers - counting(len(numbers)))
+        starts, stops = numbers[bounds[:-1]], numbers[bounds[1:] - 1] + 1
+    symbol = starts // span
+    return symbol, starts - symbol * span, stops - symbol * span
 
 
 def at_rows(values: Array, rows: Array, missing: float, out: Array | None = None) -> Array:

@@ -13,7 +13,7 @@ from metricforge.io.aligning import are_alike, comparable
 ROLES = ("y_pred", "y_true", "returns", "weight", "date", "symbol", "model")
 GIVEN = " (given)"  # marks values whose name a column of the data has too
 ALIGNED = ("y_pred", "y_true", "returns", "proba")
-_Grid = tuple[Any, Any]  # a wide table, and the index of its long form
+_Grid = tuple[Any, Any, Any]  # a wide table's dates and symbols, and the index of its long form
 
 
 def gather(data: Any, settings: dict[str, Any], classes: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -47,7 +47,10 @@ def gather(data: Any, settings: dict[str, Any], classes: Any = None) -> tuple[An
     if not arrays:
         return data, named
     grids: list[_Grid] = []
-    arrays = {name: _one_dimensional(name, values, grids) for name, values in arrays.items()}
+    dates = (
+        _all_dates([*arrays.values()]) if data is None and {*roles.values()} <= {*ALIGNED} else None
+    )
+    arrays = {name: _one_dimensional(name, values, grids, dates) for name, values in arrays.items()}
     return _frame(data, arrays, roles), named
 
 
@@ -91,7 +94,26 @@ def _column_name(role: str, key: object) -> str:
     return f"proba[{key}]" if role == "proba" and key != role else str(key)
 
 
-def _one_dimensional(name: str, value: Any, grids: list[_Grid]) -> Any:
+def _all_dates(tables: list[Any]) -> Any:
+    """Wide tables that differ only in their dates need no matching row by row. None for others."""
+    import pandas as pd
+
+    first = tables[0]
+    suit = all(
+        isinstance(table, pd.DataFrame)
+        and table.shape[1] > 1
+        and isinstance(table.index, pd.DatetimeIndex)
+        and table.index.dtype == first.index.dtype
+        and table.index.is_unique
+        and table.index.isin(first.index).any()
+        and table.columns.identical(first.columns)
+        and {*table.dtypes} == {np.dtype(float)}
+        for table in tables
+    )
+    return reduce(pd.Index.union, (table.index for table in tables)) if suit else None
+
+
+def _one_dimensional(name: str, value: Any, grids: list[_Grid], dates: Any) -> Any:
     import pandas as pd
 
     if isinstance(value, pd.DataFrame):
@@ -107,7 +129,7 @@ def _one_dimensional(name: str, value: Any, grids: list[_Grid]) -> Any:
                 f"{name} has several levels of columns. A table of dates by symbols needs one "
                 "column for each symbol."
             )
-        return _long(value, grids)
+        return _long(value, grids, value.index if dates is None else dates)
     if isinstance(value, pd.Series):
         return value
     if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray):
@@ -121,19 +143,24 @@ def _one_dimensional(name: str, value: Any, grids: list[_Grid]) -> Any:
     return array
 
 
-def _long(wide: Any, grids: list[_Grid]) -> Any:
-    """A table of dates by symbols as a Series, along its rows. Equal axes share one index."""
+def _long(wide: Any, grids: list[_Grid], dates: Any) -> Any:
+    """A table of dates by symbols as a Series, along `dates`. Equal axes share one index."""
     import pandas as pd
 
-    if all(isinstance(dtype, np.dtype) for dtype in set(wide.dtypes)):
+    if not dates.equals(wide.index):
+        table = np.empty((len(dates), wide.shape[1]))
+        table[dates.get_indexer(wide.index)] = wide.to_numpy()
+        table[~dates.isin(wide.index)] = np.nan
+        values = table.ravel()
+    elif all(isinstance(dtype, np.dtype) for dtype in set(wide.dtypes)):
         values = wide.to_numpy().copy(order="C").ravel()
     else:  # NumPy would hold these as objects
         values = wide.set_axis(range(wide.shape[1]), axis=1).stack(future_stack=True).array
-    for earlier, index in grids:
-        if earlier.index.identical(wide.index) and earlier.columns.identical(wide.columns):
+    for its_dates, symbols, index in grids:
+        if its_dates.identical(dates) and symbols.identical(wide.columns):
             return pd.Series(values, index, copy=False)
-    index = pd.MultiIndex.from_product(wide.axes, names=["date", "symbol"])
-    grids.append((wide, index))
+    index = pd.MultiIndex.from_product([dates, wide.columns], names=["date", "symbol"])
+    grids.append((dates, wide.columns, index))
     return pd.Series(values, index, copy=False)
 
 

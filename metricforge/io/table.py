@@ -59,7 +59,8 @@ class Column:
             used[codes[run_bounds(codes)[:-1]] if is_sorted(codes) else codes] = True
         if used[:-1].all():
             return self
-        places = np.cumsum(used[:-1], dtype=np.int32) - 1
+        places = np.cumsum(used[:-1]) - 1
+        places = places.astype(np.min_scalar_type(-len(places) - 1))
         return replace(self, values=self.values[used[:-1]], codes=look_up(places, self.codes))
 
     def floats(self, rows: Index = slice(None)) -> Array:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from metricforge.arrays import Array, stable_sort
+from metricforge.arrays import Array, repeated, stable_sort
 from metricforge.cards.settings import Settings
 from metricforge.data.join import Keys
 from metricforge.data.keys import Labels
@@ -19,6 +19,7 @@ from metricforge.io.header import LEVEL_JOINER
 from metricforge.io.opening import open_source
 from metricforge.io.options import ReadOptions
 from metricforge.io.table import WITH_TIME, Column, Kind, Source, Table, no_rows
+from metricforge.threads import all_threads, in_order
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,7 +97,7 @@ def read_prices(source: Source, date: str | None, symbol: str | None, price: str
     keys = Keys.of(table, date, symbol)
     if symbols is not None:  # a wide table, read along its rows
         narrow = np.min_scalar_type(-max(len(table), len(columns)))
-        dates = Labels(keys.dates.codes.astype(narrow).repeat(len(columns)), keys.dates.values)
+        dates = Labels(repeated(keys.dates.codes.astype(narrow), len(columns)), keys.dates.values)
         codes = np.tile(np.arange(len(columns), dtype=narrow), len(table))
         keys = Keys(keys.label, dates, keys.zone, Labels(codes, np.array(symbols, object)))
     for first, again in keys.finder.repeats[:1].tolist():
@@ -113,9 +114,12 @@ def _along_rows(columns: list[Column]) -> Array:
     if len(columns) == 1:
         return columns[0].floats()
     values = np.empty((len(columns[0]), len(columns)))
-    for first in range(0, len(columns), _COLUMNS_AT_ONCE):
+
+    def place(first: int) -> None:
         some = slice(first, first + _COLUMNS_AT_ONCE)
         values[:, some] = np.array([column.floats() for column in columns[some]]).T
+
+    list(in_order(place, range(0, len(columns), _COLUMNS_AT_ONCE), all_threads()))
     return values.ravel()
 
 

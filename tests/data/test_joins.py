@@ -176,3 +176,25 @@ def test_periods_against_text_are_a_clear_error():
     for y_pred, y_true in (sides, sides[::-1]):
         with pytest.raises(mf.MetricForgeError, match="Check their types"):
             mf.evaluate(y_pred=y_pred, y_true=y_true)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_wide_frames_with_other_dates_only(order):
+    signal, outcomes = sides("later", "weekly", "y_true")
+    assert_same(
+        mf.evaluate(card=[*CARD, "coverage"], y_pred=wide(signal)[::order], y_true=wide(outcomes)),
+        mf.evaluate(signal.merge(outcomes, "outer", KEYS), [*CARD, "coverage"]),
+    )
+
+
+@pytest.mark.parametrize("cells_a_row", [0, 8])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_stints_are_the_runs_of_dates_with_a_price(shape, cells_a_row, monkeypatch):
+    monkeypatch.setattr(grid, "MOST_CELLS_A_ROW", cells_a_row)
+    rows = SHAPES[shape](market().assign(day=DAY, code=SYMBOL))
+    cells = grid.Cells.of(rows["day"].to_numpy(), rows["code"].to_numpy())
+    found = grid.stints(cells, rows["close"].notna().to_numpy(), DATES, SYMBOLS)
+    priced = rows.dropna(subset="close").sort_values(["code", "day"])
+    runs = priced.groupby((priced.groupby("code")["day"].diff() != 1).cumsum())
+    expected = runs["code"].first(), runs["day"].first(), runs["day"].last() + 1
+    np.testing.assert_array_equal(found, expected)

@@ -53,6 +53,7 @@ class Resampled:
 
     groups: Segments
     draws: Draws
+    rounding = 1e-12  # of running totals
 
     def sum(self, values: Array) -> Array:
         dates, count, rest = self.draws.dates, len(self.draws), values.shape[1:]

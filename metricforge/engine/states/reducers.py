@@ -30,6 +30,10 @@ class Merger(Protocol):
 
     @property
     def groups(self) -> Groups: ...
+    @property
+    def rounding(self) -> float:
+        """How far its sums may be off, as a share of the sum of all the group's parts."""
+
     def sum(self, values: Array) -> Array: ...
     def repeat(self, per_group: Array) -> Array: ...
 
@@ -39,6 +43,7 @@ class Once:
     """Takes each part once."""
 
     groups: Groups
+    rounding = 0.0
 
     def sum(self, values: Array) -> Array:
         return self.groups.sum(values)
@@ -168,6 +173,9 @@ class Moments(Sums):
             product + shifts[a] * moved[b] + shifts[b] * sums[a]
             for product, (a, b) in zip(products, _pairs(len(centres)), strict=True)
         ]
+        if merger.rounding:  # which must not pass for the spread of values that are all equal
+            for square in crossed[::2]:
+                square -= count * groups.spread(merger.rounding * groups.sum(square) / total)
         return (merger.sum(count), *map(merger.repeat, means), *map(merger.sum, moved + crossed))
 
     def finish(self, node: Finish, state: State) -> Array:

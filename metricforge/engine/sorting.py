@@ -12,6 +12,7 @@ from metricforge.threads import lazy
 
 # Fractional weights that should meet exactly at a quantile miss it by their rounding.
 BOUNDARY_ROUNDING = 1e-10
+PIECE_ROWS = 1024
 
 
 class SortedRows:
@@ -144,7 +145,7 @@ class SortedRows:
         if self._weights is None:
             steps = np.floor(position)
         elif groups.size == 1:
-            steps = self.before.searchsorted(position, "right") - 1
+            steps = np.array([self._rows_within(position[0])])
         else:
             steps = groups.sum(self.before <= groups.spread(position)) - 1
         filled = np.flatnonzero(groups.sizes)
@@ -152,6 +153,18 @@ class SortedRows:
         found = np.full(groups.size, np.nan)
         found[filled] = self._columns[0].take(self.order.take(rows.astype(np.intp)))
         return found
+
+    def _rows_within(self, weight: float) -> int:
+        """How many of the first rows fit in this weight. Only one piece needs a running total."""
+        piece = int(self._weight_before_pieces.searchsorted(weight, "right").clip(min=1)) - 1
+        running = np.cumsum(self.weights[piece * PIECE_ROWS : (piece + 1) * PIECE_ROWS])
+        left = weight - self._weight_before_pieces[piece]
+        return piece * PIECE_ROWS + int(running.searchsorted(left, "right"))
+
+    @lazy
+    def _weight_before_pieces(self) -> Array:
+        totals = np.add.reduceat(self.weights, np.arange(0, len(self.weights), PIECE_ROWS))
+        return np.append(0, np.cumsum(totals[:-1]))
 
     def quantile(self, q: float) -> Array:
         """The value with a share `q` of the weight below it; on a boundary, the midpoint."""

@@ -144,13 +144,13 @@ def _unify(chunks: list[Any]) -> tuple[Any, Array]:
     codes = [c.view(np.int32) if c.dtype == np.uint32 else c for c in codes]
     codes = [c.astype(np.int32) if c.dtype.kind == "u" else c for c in codes]
     first = dictionaries[0]
-    if first.null_count or not all(first.equals(other) for other in dictionaries[1:]):
-        united = pa.concat_arrays(dictionaries).dictionary_encode()
-        ends = np.cumsum([len(dictionary) for dictionary in dictionaries])
-        places = np.split(_to_numpy(united.indices, missing=-1), ends[:-1])
-        codes = [look_up(p.astype(np.int32), c) for p, c in zip(places, codes, strict=True)]
-        first = united.dictionary
-    return first, np.concatenate(codes) if codes[1:] else codes[0]
+    if not first.null_count and all(first.equals(other) for other in dictionaries[1:]):
+        return first, np.concatenate(codes) if codes[1:] else codes[0]
+    united = pa.concat_arrays(dictionaries).dictionary_encode()
+    narrow = np.min_scalar_type(-len(united.dictionary) - 1)
+    ends = np.cumsum([len(dictionary) for dictionary in dictionaries])
+    places = np.split(_to_numpy(united.indices, missing=-1).astype(narrow), ends[:-1])
+    return united.dictionary, np.concatenate([*map(look_up, places, codes)])
 
 
 def _encode(array: Any) -> tuple[Any, Array]:

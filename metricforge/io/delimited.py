@@ -16,7 +16,8 @@ import pyarrow.csv
 from metricforge.errors import MetricForgeError, counted
 from metricforge.io.aliases import ALIASES, MISSING_SPELLINGS, has_usual_name
 from metricforge.io.container import Container, StoredColumns, positions_of, to_table
-from metricforge.io.header import ROWS_SEARCHED, Content, decode, find_header
+from metricforge.io.content import Content
+from metricforge.io.header import ROWS_SEARCHED, decode, find_header
 from metricforge.io.options import ReadOptions
 from metricforge.io.table import Column, Kind
 
@@ -34,7 +35,7 @@ class DelimitedFile(Container):
 
     def __init__(self, content: Content, label: str, options: ReadOptions) -> None:
         self._content, self.label, self.options = content, label, options
-        lines = [line[0] for line in islice(_LINE.finditer(content), ROWS_SEARCHED)]
+        lines = _first_lines(content)
         text = decode(b"".join(lines), label)
         if "\0" in text:
             raise MetricForgeError(f"{label} is not UTF-8 text. Save it as a UTF-8 CSV file.")
@@ -79,11 +80,9 @@ class DelimitedFile(Container):
             str(position): number if kinds[column] == "number" else _WORDS
             for column, position in positions_of(kinds, self.names, self.label).items()
         }
-        body = pa.py_buffer(self._content)[self._body_start :]
-        if not body.size:
+        if len(self._content.read(self._body_start + 1)) == self._body_start:
             raise MetricForgeError(f"{self.label} has a header but no rows.")
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(body),
+        options = (
             pyarrow.csv.ReadOptions(
                 column_names=[str(position) for position in range(len(self.names))],
                 block_size=_BLOCK_BYTES,
@@ -102,6 +101,8 @@ class DelimitedFile(Container):
                 check_utf8=False,
             ),
         )
+        with self._content.stream(self._body_start) as body:
+            table = pyarrow.csv.read_csv(body, *options)
         for chunk in (chunk for column in table.columns for chunk in column.chunks):
             getattr(chunk, "dictionary", chunk).validate(full=True)  # each word once, not each row
         return table
@@ -112,7 +113,7 @@ class DelimitedFile(Container):
         def skip_if_blank(row: Any) -> str:
             return "error" if row.text.replace(self._separator, "").strip() else "skip"
 
-        decode(self._content, self.label)  # Arrow hands the handler text, or fails to.
+        decode(self._content.read(), self.label)  # Arrow hands the handler text, or fails to.
         try:
             return self._parse(kinds, pa.string(), skip_if_blank)
         except pa.ArrowInvalid as error:
@@ -121,15 +122,14 @@ class DelimitedFile(Container):
 
     @cached_property
     def _has_quotes(self) -> bool:
-        starts = range(self._body_start, len(self._content), 2**16)
-        return any(b'"' in bytes(self._content[at : at + 2**16]) for at in starts)
+        return any(b'"' in piece for piece in self._content.pieces(self._body_start))
 
     @cached_property
     def _line_count(self) -> int:
-        # The last byte ends the last line, whether or not it is a line feed.
-        body = np.frombuffer(self._content, np.uint8)[self._body_start : -1]
-        blocks = (body[at : at + _BLOCK_BYTES] for at in range(0, len(body), _BLOCK_BYTES))
-        return 1 + sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+        count, piece = 0, b""
+        for piece in self._content.pieces(self._body_start):
+            count += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
+        return count + (not piece.endswith(b"\n"))
 
     def _place(self, row: int, *, rows: int) -> str:
         if rows == self._line_count:
@@ -142,7 +142,7 @@ class DelimitedFile(Container):
 
     def _row_lines(self, *, strict: bool) -> Iterator[int]:
         """The line on which each row of Arrow's table starts. Refuses a ragged row."""
-        text = decode(self._content, self.label)
+        text = decode(self._content.read(), self.label)
         for line, _, cells in self._records(text, strict=strict, skip=self._header_lines):
             if len(cells) == len(self.names):
                 yield line
@@ -169,6 +169,13 @@ class DelimitedFile(Container):
                 f"{self.label}, line {last + 1}: a quote is not closed at the end of its field "
                 f"({error}). Close or remove it."
             ) from error
+
+
+def _first_lines(content: Content, most: int = 1 << 16) -> list[bytes]:
+    start = content.read(most)
+    lines = [line[0] for line in islice(_LINE.finditer(start), ROWS_SEARCHED + 1)]
+    is_enough = len(lines) > ROWS_SEARCHED or len(start) < most
+    return lines[:ROWS_SEARCHED] if is_enough else _first_lines(content, 8 * most)
 
 
 def _fit(text: str, separator: str) -> tuple[int, int, int]:

@@ -13,7 +13,7 @@ from metricforge.arrays import Array, look_up
 from metricforge.errors import refusing_damage
 from metricforge.io.arrow import from_arrow
 from metricforge.io.container import HEAD_ROWS, Container, StoredColumns, positions_of
-from metricforge.io.header import LEVEL_JOINER, Content
+from metricforge.io.header import LEVEL_JOINER
 from metricforge.io.options import ReadOptions
 from metricforge.io.table import Column, Kind
 from metricforge.threads import lazy
@@ -205,7 +205,7 @@ def python_values(raw: Any) -> Sequence[object]:
     return [column.at(row) for row in range(len(column))]
 
 
-def feather_file(content: Content, label: str, options: ReadOptions) -> ArrowTable:
+def feather_file(content: bytes, label: str, options: ReadOptions) -> ArrowTable:
     with refusing_damage(label, "Feather"):
         table = pa.ipc.open_file(pa.py_buffer(content)).read_all()
         table.validate(full=True)  # The format has no checksum, and damage can point anywhere.

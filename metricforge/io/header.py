@@ -19,7 +19,6 @@ _DATE = re.compile(
     r"|[A-Z][a-z]{2,8} \d\d?, \d{4}"
 )
 
-Content = bytes | memoryview
 Lines = Sequence[Sequence[str]]
 
 
@@ -65,7 +64,7 @@ def looks_like_date(text: str) -> bool:
     return _DATE.match(text) is not None
 
 
-def decode(content: Content, name: str) -> str:
+def decode(content: bytes, name: str) -> str:
     """The text of a file, or of its first lines, without a byte-order mark."""
     try:
         return str(content, "utf-8-sig")

@@ -1,22 +1,17 @@
 """Opening whatever the caller passed as data, with the reader that its content calls for."""
 
-import gzip
 import os
 import re
 import sys
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from metricforge.errors import MetricForgeError, listing
 from metricforge.io import frames
-from metricforge.io.header import Content
+from metricforge.io.content import Content
 from metricforge.io.listing import InBuffer, Location, is_dataset
 from metricforge.io.options import ReadOptions
-from metricforge.io.partitions import changed
 from metricforge.io.table import Kind, Source, Table
 
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -76,19 +71,19 @@ def open_source(data: Any, label: str, options: ReadOptions, series: str | None 
 class WholeFile:
     """A file that is read whole, or standard input.
 
-    Its bytes are let go once it is loaded, and read again if more is asked of it.
+    What its reader holds is let go once it is loaded, and read again if more is asked of it.
     """
 
     def __init__(self, path: str, options: ReadOptions) -> None:
         self.label = "standard input" if path == "-" else path
         self._path, self._options = os.path.expanduser(path), options
-        self._stamp: tuple[int, ...] | None = None
+        self._content = Content(self._path, self.label)
         self._opened: Source | None = self._open()
         self.names, self.index = self._opened.names, self._opened.index
 
     def source(self) -> Source:
         """A pipe cannot be read twice, so its table stays open."""
-        return self if self._stamp else self._reader()
+        return self if self._content.is_file else self._reader()
 
     def _reader(self) -> Source:
         self._opened = self._opened or self._open()
@@ -105,45 +100,24 @@ class WholeFile:
         # Only an error asks where a row stands.
         return replace(table, place=lambda row: self._reader().load(kinds).place(row))
 
-    def _content(self) -> Content:
-        try:
-            if self._path == "-":
-                return sys.stdin.buffer.read()
-            with open(self._path, "rb") as file:
-                stamps = [_stamp(file.fileno())]
-                # NumPy reads several times as fast as `read`, but not from a pipe.
-                content = np.fromfile(file, np.uint8).data if stamps[0][1] else file.read()
-                stamps += [_stamp(file.fileno()), self._stamp or stamps[0]]
-        except FileNotFoundError:
-            raise MetricForgeError(f"There is no file {self.label}. Check the path.") from None
-        except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", error)
-            raise MetricForgeError(f"Cannot read {self.label}: {reason}.") from error
-        if os.path.isfile(self._path):
-            if len(set(stamps)) > 1:
-                raise changed(self.label, "it was written to")
-            self._stamp = stamps[0]
-        return content
-
     def _open(self) -> Source:
         label, options = self.label, self._options
-        content = _unzipped(self._content(), label)
-        if not content:
+        content = self._content.unzipped()
+        if not (start := content.read(256)):
             raise MetricForgeError(f"{label} is empty.")
         # Standard input has no suffix, so the first bytes decide. A suffix only serves to call a
         # damaged file damaged, where it would otherwise be taken for text.
         suffix = os.path.splitext(self._path.lower().removesuffix(".gz"))[1]
-        start = bytes(content[:256])
         if start.startswith(b"PAR1") or suffix in (".parquet", ".pq"):
             from metricforge.io.parquet import ParquetDataset
 
-            return ParquetDataset(InBuffer(label, bytes(content)), options)
+            return ParquetDataset(InBuffer(label, content.read()), options)
         if start.startswith(b"ARROW1") or suffix in (".feather", ".arrow"):
-            return frames.feather_file(content, label, options)
+            return frames.feather_file(content.read(), label, options)
         if start.startswith(_WORKBOOK) or suffix == ".xlsx":
             from metricforge.io.workbook import open_workbook
 
-            return open_workbook(bytes(content), label, options)
+            return open_workbook(content.read(), label, options)
         if _PICKLE.match(start) or suffix in (".pkl", ".pickle"):
             raise MetricForgeError(
                 f"{label} is a pickle, which is never opened, since a pickle can run code. If you "
@@ -152,23 +126,7 @@ class WholeFile:
         if _JSON.match(start) or suffix in (".jsonl", ".ndjson"):
             from metricforge.io.cells import open_json_lines
 
-            return open_json_lines(bytes(content), label, options)
+            return open_json_lines(content.read(), label, options)
         from metricforge.io.delimited import DelimitedFile
 
         return DelimitedFile(content, label, options)
-
-
-def _stamp(descriptor: int) -> tuple[int, ...]:
-    status = os.fstat(descriptor)
-    return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def _unzipped(content: Content, name: str) -> Content:
-    if content[:2] != b"\x1f\x8b":
-        return content
-    try:
-        return gzip.decompress(bytes(content))
-    except (EOFError, OSError, zlib.error) as error:
-        raise MetricForgeError(
-            f"{name} is a truncated or damaged gzip file ({error}). Copy or write it again."
-        ) from error

@@ -162,3 +162,17 @@ def test_a_deflated_sharpe_ratio_counts_its_own_outcomes_and_needs_no_other_mode
     ):
         with pytest.raises(mf.MetricForgeError, match=message):
             result.only("late").deflated_sharpe(**arguments)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_resample_of_flat_dates_has_no_spread(seed):
+    """Its sums are differences of running totals, whose rounding must not pass for a risk."""
+    y_true = np.zeros(60)
+    y_true[:12] = np.random.default_rng(seed).normal(0, 0.02, 12)
+    frame = pd.DataFrame(
+        {"y_pred": 1.0, "y_true": y_true}, pd.bdate_range("2024-01-01", periods=60)
+    )
+    result = mf.evaluate(frame.rename_axis("date"), ["volatility"], horizon=1, outcome="return")
+    draws = result.resample("volatility").draws
+    assert (draws == 0).any()
+    assert draws[draws > 0].min() > 1e-6

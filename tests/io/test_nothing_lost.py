@@ -75,6 +75,15 @@ def test_a_file_written_to_between_two_readings_is_refused(here):
         source.load({"y_true": "number"})
 
 
+@pytest.mark.parametrize("size", [0, 100, 1000])
+def test_a_file_cut_short_after_its_header_was_read_is_refused(here, size):
+    panel().to_csv("rows.csv")
+    source = open_source("rows.csv", "", ReadOptions())
+    (here / "rows.csv").write_bytes((here / "rows.csv").read_bytes()[:size])
+    with pytest.raises(mf.MetricForgeError, match="has changed since it was opened"):
+        source.load({"y_true": "number"})
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -10,8 +10,8 @@ from metricforge.io.partitions import Partition
 
 READ_TOGETHER = 1_000_000  # rows, when only a few columns are asked about
 # The other sizes are counted in the engine's blocks.
-LOAD_BLOCKS = 4
-MOST_HELD_BLOCKS = 48
+LOAD_BLOCKS = 3
+MOST_HELD_BLOCKS = 36
 
 
 @dataclass(frozen=True)

@@ -15,17 +15,22 @@ def call(node: Call, args: Sequence[Any], size: int) -> Any:
 
     What a masked array masks is NaN.
     """
-    count = len(args) - len(node.columns)
-    options = {**node.options, **dict(zip(node.columns, args[count:], strict=True))}
+    options = node.options
+    if count := len(node.columns):
+        args, options = (
+            args[:-count],
+            {**options, **dict(zip(node.columns, args[-count:], strict=True))},
+        )
     try:
-        value = node.function(*args[:count], **options)
+        value = node.function(*args, **options)
     except MetricForgeError as error:
         raise _fault(node, f"refuses the data: {error}") from None
     except Exception as error:
         wrote = "read-only" in str(error)
         hint = " Its arrays are shared: make a new one instead of writing to them." * wrote
         raise _fault(node, f"raised {type(error).__name__}: {error}.{hint}") from error
-    if isinstance(value, np.ma.MaskedArray) and value.dtype.kind in "bfiu":
+    is_subclass = isinstance(value, np.ndarray) and type(value) is not np.ndarray
+    if is_subclass and isinstance(value, np.ma.MaskedArray) and value.dtype.kind in "bfiu":
         value = (np.where(value.mask, np.nan, value.data) if value.mask.any() else value.data)[()]
     if node.any_shape or node.level is Level.CONSTANT:
         return read_only(value) if isinstance(value, np.ndarray) else value

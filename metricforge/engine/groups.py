@@ -87,6 +87,12 @@ class Segments(Groups):
         return self.spread(np.arange(self.size))
 
     @lazy
+    def filled(self) -> Array:
+        """Which cells have an element, in a table with a row for each group."""
+        narrow = _counter(self.longest)
+        return np.arange(self.longest, dtype=narrow) < self.sizes.astype(narrow)[:, None]
+
+    @lazy
     def positions(self) -> Array:
         """Each element's place within its group, in the narrowest type that holds it."""
         narrow = _counter(self.longest)

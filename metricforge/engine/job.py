@@ -15,7 +15,7 @@ from metricforge.plan.plan import Plan
 from metricforge.plugin.definitions import Outcomes
 
 # Smaller blocks lose to threads handing over the interpreter's lock, larger ones to the cache.
-BLOCK_ROWS = 250_000
+BLOCK_ROWS = 334_000
 
 # The columns whose values split a date's rows into groups. The overall view has none.
 RowKey: TypeAlias = tuple[str, ...]

@@ -11,6 +11,7 @@ from metricforge.engine.groups import Groups, Segments
 
 SORTED_AT_ONCE = 16_384
 LONG_GROUP = 64  # values, which are then worth a sort of their own
+MOST_PADDED = 1.3  # cells for each value
 MOST_POSITION_BITS = 20  # more leave a float too few of its own
 # Added to zeros, so that -0.0 equals 0.0 and neither becomes a subnormal that may be flushed.
 NEARLY_ZERO = 1e-300
@@ -25,19 +26,17 @@ def sort_within(values: Array, groups: Groups, stable: bool = True) -> tuple[Arr
     if count < 2 or (isinstance(groups, Segments) and groups.longest == 1):
         return counting(count), None
     bits = (count - 1).bit_length()
-    # Groups of one length are sorted as the rows of a table, and need no bits of their own.
-    even = isinstance(groups, Segments) and groups.shortest == groups.longest >= LONG_GROUP
     keys = None
-    if even and not stable and bits <= MOST_POSITION_BITS:
-        keys = _sorted_floats(values, groups.size, bits)
+    if isinstance(groups, Segments) and not stable and bits <= MOST_POSITION_BITS:
+        keys = _sorted_floats(values, groups, bits)
     if keys is None:
-        keys = _sorted_integers(values, groups, even, bits)
+        keys = _sorted_integers(values, groups, bits)
     order = (keys & (1 << bits) - 1).view(np.intp)
     keys >>= bits
     alike = np.zeros(count, dtype=bool)
     np.equal(keys[1:], keys[:-1], out=alike[:-1])
-    if even:
-        alike[groups.shortest - 1 :: groups.shortest] = False
+    if isinstance(groups, Segments):
+        alike[groups.bounds[1:] - 1] = False
     return order, _mend(values, order, alike) if alike.any() else None
 
 
@@ -74,15 +73,29 @@ def _with_positions(keys: Array, bits: int) -> Array:
     return keys
 
 
-def _sorted_floats(values: Array, groups: int, bits: int) -> Array | None:
-    """None if a value is infinite, since its position then makes it NaN."""
-    keys = _with_positions((values + NEARLY_ZERO).view(np.uint64), bits)
-    table = keys.view(np.float64).reshape(groups, -1)
+def _sorted_floats(values: Array, groups: Segments, bits: int) -> Array | None:
+    """As the rows of a table, whose keys are quicker to make than integers.
+
+    None if the groups fill no table, or a value is infinite: its position then makes it NaN.
+    """
+    shape = groups.size, groups.longest
+    if groups.longest < LONG_GROUP or shape[0] * shape[1] > MOST_PADDED * len(values):
+        return None
+    keys = _with_positions((values + NEARLY_ZERO).view(np.uint64), bits).view(np.float64)
+    if groups.is_table:
+        table = keys.reshape(shape)
+    else:
+        table = np.full(shape, np.inf)
+        table[groups.filled] = keys
     table.sort(axis=1)
-    return None if np.isnan(table[:, -1]).any() else keys
+    if np.isnan(table[:, -1]).any():
+        return None
+    return np.asarray(keys if groups.is_table else table[groups.filled]).view(np.uint64)
 
 
-def _sorted_integers(values: Array, groups: Groups, even: bool, bits: int) -> Array:
+def _sorted_integers(values: Array, groups: Groups, bits: int) -> Array:
+    # Groups of one length are sorted as the rows of a table, and need no bits of their own.
+    even = isinstance(groups, Segments) and groups.shortest == groups.longest >= LONG_GROUP
     group_bits = 0 if even else (groups.size - 1).bit_length()
     keys = _with_positions(_ordered_bits(values, group_bits), bits)
     if group_bits:

@@ -23,7 +23,7 @@ from metricforge.engine.scan.history import History
 from metricforge.engine.states.summary import Summaries, Summary
 from metricforge.io.table import Kind, Source, Table
 
-SHUFFLED_BLOCKS = 16
+SHUFFLED_BLOCKS = 12
 ENOUGH_TASKS, MOST_STRETCHES_A_TASK = 16, 8
 
 # A task's rows: loads to read and their stretches, or tables that the shuffle made.

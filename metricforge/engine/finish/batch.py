@@ -202,7 +202,7 @@ class Batch:
         if groups.shortest == groups.longest:
             return values.reshape(groups.size, groups.longest)
         table = np.full((groups.size, groups.longest), np.nan)
-        table[np.arange(groups.longest) < groups.sizes[:, None]] = values
+        table[groups.filled] = values
         return table
 
     def _sorted(self, node: Sorted) -> SortedRows:

@@ -1,6 +1,7 @@
 """Computes the row and daily nodes of one block for one track, each node once."""
 
 from collections.abc import Hashable
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -83,28 +84,28 @@ class Evaluator:
         return np.full(self.rows.size, float(value)) if node.level is Level.CONSTANT else value
 
     def state(self, node: Reduction, key: RowKey, cut: Cut) -> State:
-        if (owner := self._owner(node)) is not self:
-            return owner.state(node, key, cut)
-        if (node, cut) not in self._known:
+        state: State | None = self._known.get((node, cut))
+        if state is None:
+            if node.live and (owner := self._owner(node)) is not self:
+                return owner.state(node, key, cut)
             groups = self.rows.within(cut.groups)
-            self._known[node, cut] = reducers.start(node, groups, self._sample(node, key))
-        state: State = self._known[node, cut]
+            state = self._known[node, cut] = reducers.start(node, groups, self._sample(node, key))
         return state
 
     def _sample(self, node: Reduction, key: RowKey) -> Sample:
         name = (node, key if node.cross_sectional else None)
-        if name not in self._known:
+        sample: Sample | None = self._known.get(name)
+        if sample is None:
             args = [self.column(arg, key) for arg in node.args]
-            self._known[name] = Sample.of(node, args, self.rows.weights)
-            self._known[name].is_row = self.rows.is_row if isinstance(self.rows, Book) else None
-        sample: Sample = self._known[name]
+            sample = self._known[name] = Sample.of(node, args, self.rows.weights)
+            sample.is_row = self.rows.is_row if isinstance(self.rows, Book) else None
         return sample
 
     def forget(self, nodes: list[Node], keys: list[RowKey]) -> None:
         """Free these nodes' arrays, so that the next ones reuse memory that is still in cache."""
-        for node in nodes:
-            for key in (None, *keys):
-                self._known.pop((node, key), None)
+        for known in (own._known for own in (self, self.live, self.book) if own):
+            for name in product(nodes, (None, *keys)):
+                known.pop(name, None)
 
     def _compute(self, node: Node, key: RowKey) -> Any:
         rows = self.rows

@@ -207,10 +207,13 @@ _KINDS = {"sums": Sums(), "tally": Tally(), "extremes": Extremes(), "moments": M
 
 
 def start(node: Reduction, groups: Groups, sample: Sample) -> State:
-    """Most operands hold no NaN, and one that does shows in the sums. So look only then."""
+    """Most operands hold no NaN, and one that does shows in the first sums. So look only then."""
     kind = _KINDS[node.reducer]
     state = kind.start(node, groups, sample.known)
-    return kind.start(node, groups, sample.without_nan) if kind.met_nan(node, state) else state
+    if not sample.is_checked and kind.met_nan(node, state):
+        return kind.start(node, groups, sample.without_nan)
+    sample.is_checked = True
+    return state
 
 
 def merge(node: Reduction, merger: Merger, state: State) -> State:

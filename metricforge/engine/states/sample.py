@@ -23,6 +23,7 @@ class Sample:
         self.operands = operands
         self.mask = mask
         self.weights = weights
+        self.is_checked = False  # whether `known` has been reduced, and gave no NaN
         self._cleaned: Sample | None = None
 
     @classmethod

@@ -18,7 +18,7 @@ class Groups:
 
     singletons = False  # element i is alone in group i
     is_table = False  # the groups are its rows or its columns, so a dot needs no products
-    counts_bytes = False  # it sums booleans without making floats of them
+    scatters = True  # each element is added on its own, as a float
     shortest = 0  # no group is smaller, as far as is known without counting
 
     def __init__(self, codes: Array, size: int) -> None:
@@ -62,7 +62,7 @@ class Groups:
 class Segments(Groups):
     """Group g is the stretch `bounds[g]:bounds[g + 1]`, which may be empty."""
 
-    counts_bytes = True
+    scatters = False
 
     def __init__(self, bounds: Array, sizes: Array | None = None) -> None:
         self.bounds = bounds
@@ -157,7 +157,7 @@ class Segments(Groups):
 class GridColumns(Groups):
     """The elements form a table `size` wide, and each of its columns is a group."""
 
-    is_table = counts_bytes = True
+    is_table, scatters = True, False
 
     def __init__(self, height: int, size: int) -> None:
         self.height = self.shortest = height

@@ -23,6 +23,8 @@ from metricforge.plan.nodes import (
     Sorted,
 )
 
+MOST_CONDITIONS = 4  # in one bundle of sums
+
 
 @dataclass(frozen=True)
 class MetricInfo:
@@ -155,6 +157,23 @@ class Plan:
         finished = {n.reduction for n in of_kind(Finish, self.nodes) if n.level is Level.GROUP}
         finished |= set(self._always)
         return [state for state in self.reductions if state in finished]
+
+    @cached_property
+    def bundles(self) -> dict[Reduction, list[Reduction]]:
+        """Sums among the `group_states` that differ only in their `where`, by the first of them."""
+        alike: dict[object, list[Reduction]] = {}
+        for state in self.group_states:
+            if state.reducer == "sums" and state.operands:
+                rows = state.live, state.sees_exits, state.weighted
+                alike.setdefault((state.args[: state.operands], rows), []).append(state)
+        found: dict[Reduction, list[Reduction]] = {}
+        for states in alike.values():
+            plain = [state for state in states if len(state.args) == state.operands]
+            masked = [state for state in states if state not in plain]
+            for at in range(0, len(masked), MOST_CONDITIONS):
+                bundle = masked[at : at + MOST_CONDITIONS] + plain * (at == 0)
+                found |= {min(bundle, key=states.index): bundle} if bundle[1:] else {}
+        return found
 
     @cached_property
     def daily_states(self) -> dict[Node, bool]:

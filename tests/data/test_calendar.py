@@ -84,6 +84,7 @@ def test_ordered_categories_keep_their_order_and_numbers_sort_by_size():
     assert list(result.table("decile")) == ["9", "10", "(missing)"]
 
 
+@pytest.mark.filterwarnings("error")  # one day has no gaps between days to average
 def test_the_hour_that_comes_twice_has_names_of_its_own():
     dates = pd.date_range("2020-11-01", periods=8, freq="30min", tz="America/New_York")
     names = list(on(dates, ["edge"], by="date").table("date"))

@@ -16,6 +16,7 @@ from metricforge.engine.scan.carrying import kept_since, period_starts, trailing
 from metricforge.engine.scan.rows import Rows
 from metricforge.engine.section import Section
 from metricforge.engine.states import reducers
+from metricforge.engine.states.bundles import bundled, is_worth_bundling
 from metricforge.engine.states.reducers import State
 from metricforge.engine.states.sample import Sample
 from metricforge.plan.nodes import (
@@ -91,6 +92,14 @@ class Evaluator:
             groups = self.rows.within(cut.groups)
             state = self._known[node, cut] = reducers.start(node, groups, self._sample(node, key))
         return state
+
+    def bundle(self, nodes: list[Reduction], key: RowKey, cut: Cut) -> None:
+        """Work out these sums together, where that is faster."""
+        owner = self._owner(nodes[0])
+        groups = owner.rows.within(cut.groups)
+        if (nodes[0], cut) not in owner._known and is_worth_bundling(groups, owner.rows.size):
+            states = bundled(groups, [owner._sample(node, key) for node in nodes])
+            owner._known |= {(node, cut): state for node, state in zip(nodes, states, strict=False)}
 
     def _sample(self, node: Reduction, key: RowKey) -> Sample:
         name = (node, key if node.cross_sectional else None)

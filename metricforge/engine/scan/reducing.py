@@ -86,6 +86,8 @@ def _reduce(job: Job, evaluator: Evaluator, keys: list[RowKey], changing: set[st
     for state, spent in plan.spent_after.items():
         for key in keys:
             own = job.plans[key]
+            if key and state in own.bundles:
+                evaluator.bundle(own.bundles[state], key, rows.cut(key, each_date=False))
             if state in own.group_states:
                 evaluator.state(state, key, rows.cut(key, each_date=False))
             if state in own.daily_states and (

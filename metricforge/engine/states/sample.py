@@ -64,7 +64,7 @@ class Sample:
         return as_floats(self.mask) if self.weights is None else self.weights * self.mask
 
     def count(self, groups: Groups) -> Array:
-        as_bytes = self.weights is None and groups.counts_bytes
+        as_bytes = self.weights is None and not groups.scatters
         counted = self.mask if as_bytes else self._factor
         if self.is_row is not None:
             counted = self.is_row if counted is None else counted * self.is_row

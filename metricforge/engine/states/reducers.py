@@ -23,6 +23,7 @@ CANCELLATION = 1e-14
 DAILY_ROUNDING = 1e-13
 # While the squared mean is at most this share of the mean square, centring gains under two digits.
 NEAR_ZERO = 0.99
+FEW_VALUES = 8
 
 
 class Merger(Protocol):
@@ -142,8 +143,9 @@ class Moments(Sums):
             products = [groups.dot(weighted[a], offsets[b]) for a, b in _pairs(len(operands))]
             return (count, *centres, *map(groups.sum, weighted), *products)
 
-        if groups.shortest >= 8:  # returns and ranks lie near enough to 0 for it to be their centre
-            state = about([np.zeros(groups.size)] * len(operands), operands)
+        # Returns and ranks lie near enough to 0 for it to be their centre, unless they are few.
+        if groups.shortest >= FEW_VALUES or not np.any((groups.sizes < FEW_VALUES) & (count > 0)):
+            state = about([np.where(count > 0, 0, np.nan)] * len(operands), operands)
             _, _, sums, products = Spreads.of(node, state)
             pairs = zip(sums, products[::2], strict=True)
             if all((own * own <= NEAR_ZERO * count * square).all() for own, square in pairs):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from metricforge.arrays import Array
-from metricforge.inference.resampling import Spread, student_quantile, variance, widening
+from metricforge.inference.resampling import Spread, student_quantile, undefined, variance, widening
 from metricforge.inference.scales import log_error
 from metricforge.plan.plan import Plan
 
@@ -27,10 +27,13 @@ def ends(spread: Spread, plan: Plan, level: float) -> Array:
 
 def _percentiles(spread: Spread, level: float) -> Array:
     """How far the resamples reach down and up from the value, with the scheme's correction."""
-    ordered = np.sort(np.ascontiguousarray(spread.draws.transpose(0, 2, 1)))  # NaN goes last
-    last = np.maximum((ordered == ordered).sum(axis=2, keepdims=True) - 1, 0)
+    wanted = spread.withheld == ""
+    ordered = spread.draws.transpose(0, 2, 1)[wanted]
+    ordered.sort()  # NaN goes last
+    last = np.maximum(ordered.shape[1] - 1 - undefined(spread.draws)[wanted], 0)[:, None]
     places = np.rint(last * np.array([1 - level, 1 + level]) / 2).astype(np.intp)
-    low, high = np.moveaxis(np.take_along_axis(ordered, places, axis=2), 2, 0)
+    low, high = np.full((2, *wanted.shape), np.nan)
+    low[wanted], high[wanted] = np.take_along_axis(ordered, places, axis=1).T
     reach = np.maximum([spread.values - low, high - spread.values], 0)
     return np.asarray(reach * widening(spread, level))
 

@@ -29,7 +29,7 @@ def add_intervals(layout: Layout, scheme: Scheme, done: Finished) -> tuple[Array
 
     def work(groups: Array) -> Array:
         inner = threads if len(batches) == 1 else 1
-        spread = resample(layout, groups, scheme, threads=inner)
+        spread = resample(layout, groups, scheme, threads=inner, values=done.values[:, groups])
         low[:, groups], high[:, groups] = ends(spread, layout.job.plan, scheme.level)
         return spread.withheld
 

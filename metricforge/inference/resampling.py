@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metricforge.arrays import Array
+from metricforge.arrays import Array, has_nan
 from metricforge.engine.finish.batch import Batch, Resamples
 from metricforge.engine.finish.draws import Draws
 from metricforge.engine.finish.views import Layout
@@ -54,12 +54,16 @@ def resample(
     stream: int = 0,
     threads: int = 1,
     paired: bool = False,
+    values: Array | None = None,
 ) -> Spread:
-    """The groups must have equally many dates, and one horizon. A pair needs only the draws."""
+    """The groups must have equally many dates, and one horizon. A pair needs only the draws.
+
+    `values` are the metrics' own, where those are known.
+    """
     plan = layout.job.plan
     with np.errstate(all="ignore"):
         batch = Batch(layout, groups)
-        values = batch.numbers(plan.outputs)
+        values = batch.numbers(plan.outputs) if values is None else values
         dates = batch.states.groups.longest
         scored = batch.states.groups.sum(batch.states[plan.scored_rows.number][0] > 0)
         fewest = max(scheme.fewest_dates(), 3 * scheme.block(dates))
@@ -84,7 +88,7 @@ def resample(
             if shares := _declaring("share", plan.outputs, alone):
                 pulled[list(shares)] = pulls(batch, list(shares.values()), scheme)
     withheld = np.full(values.shape, "", dtype=object)
-    withheld[np.isnan(draws).mean(axis=1) > MOST_UNDEFINED] = UNSTABLE
+    withheld[undefined(draws) / scheme.resamples > MOST_UNDEFINED] = UNSTABLE
     withheld[:, scored < fewest] = f"too few dates, it needs {fewest}"
     for row, node in zip(withheld, plan.outputs, strict=True):
         if node.no_interval:
@@ -131,7 +135,17 @@ def _draw(batch: Batch, nodes: list[Node], draws: Draws, threads: int) -> Array:
         for piece in in_order(work, starts, threads):
             pieces.append(piece)
             advance(1)
-    return np.concatenate(pieces, axis=1).reshape(len(nodes), len(draws), batch.size)
+    whole = np.concatenate(pieces, axis=1) if pieces[1:] else pieces[0]
+    return whole.reshape(len(nodes), len(draws), batch.size)
+
+
+def undefined(draws: Array) -> Array:
+    """How many of the resamples have no value: metrics by groups."""
+    counts = np.zeros(draws.shape[::2], np.intp)
+    for own, table in zip(counts, draws, strict=True):
+        if has_nan(table):  # few have
+            own += np.isnan(table).sum(axis=0, dtype=np.int32)
+    return counts
 
 
 def variance(draws: Array) -> Array:

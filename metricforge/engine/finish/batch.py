@@ -236,18 +236,19 @@ class Resamples(Batch):
 
     @lazy
     def _counts(self) -> Array:
-        return self._draws.counts().astype(np.float64)
+        counts = self._draws.counts()
+        return counts.astype(np.min_scalar_type(counts.max()))
 
     def _sorted(self, node: Sorted) -> SortedRows:
         """The original's sort, with each row weighted by how often its date was drawn."""
         rows: SortedRows = self._original.value(node)
         count = len(rows.order)
-        slots, dates = self._date_slots(node, rows), self._draws.dates
-        drawn = np.flatnonzero((self._counts > 0).take(slots, axis=1))
+        times = self._counts.take(self._date_slots(node, rows), axis=1)
+        drawn = np.flatnonzero(times > 0)
         starts = (np.arange(len(self._draws))[:, None] * count + rows.groups.starts).ravel()
         groups = Segments(np.append(np.searchsorted(drawn, starts), len(drawn)))
-        draw, places = (0, drawn) if len(self._draws) == 1 else np.divmod(drawn, max(count, 1))
-        weights = self._counts.take(slots.take(places) + draw * dates)
+        places = drawn if len(self._draws) == 1 else drawn - drawn // max(count, 1) * count
+        weights = times.take(drawn).astype(np.float64)
         if rows.has_weights:
             weights *= rows.weights.take(places)
         return rows.regrouped(places, groups, weights)

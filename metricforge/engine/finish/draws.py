@@ -63,7 +63,7 @@ class Resampled:
             totals = np.zeros((count, self.groups.size, cells.shape[2]))
             totals[:, group, cell] = self._totals(cells[group, :, cell].T)
             return totals.reshape(-1, *rest)
-        if values.min() == values.max():  # such as the rows of a date on a full grid
+        if (values == values[0]).all():  # such as the rows of a date on a full grid
             return np.full(self.groups.size * count, values[0] * float(dates))
         return self._totals(values.reshape(-1, dates).T).ravel()
 

@@ -3,7 +3,9 @@
 `start` makes them from values, `merge` unites groups, and `finish` gives the reduction's value.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations_with_replacement
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -222,6 +224,14 @@ def merge(node: Reduction, merger: Merger, state: State) -> State:
     return _KINDS[node.reducer].merge(node, merger, state)
 
 
+def united(node: Reduction, states: Sequence[State]) -> State:
+    """One state from several of the same groups."""
+    if node.reducer in ("sums", "tally"):
+        return tuple(reduce(np.add, parts) for parts in zip(*states, strict=True))
+    every = tuple(map(np.concatenate, zip(*states, strict=True)))
+    return merge(node, Once(GridColumns(len(states), len(states[0][0]))), every)
+
+
 def finish(node: Finish, state: State) -> Array:
     return _KINDS[node.reduction.reducer].finish(node, state)
 
@@ -247,6 +257,4 @@ def accumulate(node: Reduction, state: State) -> State:
 
 def _with_later(node: Reduction, first: State, offset: int, second: State) -> State:
     count = len(second[0]) - offset
-    pairs = zip(first, second, strict=True)
-    both = tuple(np.concatenate([a[:count], b[offset:]]) for a, b in pairs)
-    return merge(node, Once(GridColumns(2, count)), both)
+    return united(node, [tuple(a[:count] for a in first), tuple(b[offset:] for b in second)])

@@ -9,7 +9,7 @@ import numpy as np
 from metricforge.arrays import Array, Index, bounds_of, end_to_end, pick, renumber
 from metricforge.data.keys import group_labels
 from metricforge.data.periods import joint_periods
-from metricforge.engine.groups import GridColumns, Groups
+from metricforge.engine.groups import Groups
 from metricforge.engine.job import Job, RowKey
 from metricforge.engine.states import reducers
 from metricforge.engine.states.grouping import Grouping, cross
@@ -86,25 +86,25 @@ class Gatherer:
             self._states = [self._merged()]
 
     def _merged(self) -> Parts:
-        first, every = self._states[0], Parts.joined(self._states)
-        if not self._merges or not len(every):
-            return every
-        if all(
-            np.array_equal(p.group, first.group) and np.array_equal(p.date, first.date)
-            for p in self._states
-        ):
-            groups: Groups = GridColumns(len(self._states), len(first))
-            date, group = first.date, first.group
-        else:
+        pieces, first, nodes = self._states, self._states[0], self._plan.group_states
+        if not self._merges or not any(map(len, pieces)):
+            return Parts.joined(pieces)
+        with np.errstate(all="ignore"):
+            if all(
+                np.array_equal(p.group, first.group) and np.array_equal(p.date, first.date)
+                for p in pieces
+            ):
+                columns: Arrays = {
+                    n.number: reducers.united(n, [p.columns[n.number] for p in pieces])
+                    for n in nodes
+                }
+                return Parts(first.date, first.group, columns)
+            every = Parts.joined(pieces)
             cells = every.date.astype(np.int64) * self._groups + every.group
             distinct, codes = renumber(cells, int(cells.max()) + 1)
-            groups = Groups(codes, len(distinct))
-            date, group = np.divmod(distinct, self._groups)
-        with np.errstate(all="ignore"):
-            columns: Arrays = {
-                node.number: reducers.merge(node, Once(groups), every.columns[node.number])
-                for node in self._plan.group_states
-            }
+            merger = Once(Groups(codes, len(distinct)))
+            columns = {n.number: reducers.merge(n, merger, every.columns[n.number]) for n in nodes}
+        date, group = np.divmod(distinct, self._groups)
         return Parts(date, group, columns)
 
     def gathered(self) -> Kept:

@@ -1,5 +1,6 @@
 """Which date and symbol each row of a block has, and how the rows fall into a view's parts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,15 +56,20 @@ class Arrangement:
         distinct = (first[1:] > first[:-1]).all() or np.bincount(first).max() == 1
         return width if distinct else None
 
+    @property
+    def cuts(self) -> Iterable[Cut]:
+        """Those made so far."""
+        return self._cuts.values()
+
     def cut(self, key: RowKey, each_date: bool) -> Cut:
-        # Where dates are large, one state for each costs little and serves the daily series too.
-        each_date = each_date or "date" in self.data.job.grains[key]
-        each_date |= not key and self.size >= WIDE_DATE * self.dates.size
         if (key, each_date) not in self._cuts:
             self._cuts[key, each_date] = self._cut(key, each_date)
         return self._cuts[key, each_date]
 
     def _cut(self, key: RowKey, each_date: bool) -> Cut:
+        grains = self.data.job.grains
+        if not each_date and "date" in grains[key]:
+            return self.cut(key, each_date=True)
         start, stop = self.first_date, self.first_date + self.dates.size
         if each_date:
             periods = np.arange(start, stop, dtype=np.int32)
@@ -72,6 +78,11 @@ class Arrangement:
         else:
             runs = self.data.periods[key].between(start, stop)
             if not key:
+                # Another view's parts add up to a single one. Otherwise a state for each large
+                # date costs little, and serves the daily series too.
+                adds_up = len(runs.firsts) == 1 and len(grains) > 1
+                if not adds_up and self.size >= WIDE_DATE * self.dates.size:
+                    return self.cut(key, each_date=True)
                 groups = Segments(self.dates.bounds[runs.bounds])
                 return Cut(groups, runs.firsts, np.zeros(groups.size, np.int8))
             periods = np.repeat(runs.firsts, np.diff(runs.bounds))

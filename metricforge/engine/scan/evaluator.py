@@ -89,9 +89,16 @@ class Evaluator:
         if state is None:
             if node.live and (owner := self._owner(node)) is not self:
                 return owner.state(node, key, cut)
-            groups = self.rows.within(cut.groups)
-            state = self._known[node, cut] = reducers.start(node, groups, self._sample(node, key))
+            state = self._known[node, cut] = self._reduced(node, key, cut)
         return state
+
+    def _reduced(self, node: Reduction, key: RowKey, cut: Cut) -> State:
+        """Sums of the whole block need no pass of their own if those of some parts are known."""
+        if cut.groups.size == 1 and node.reducer == "sums" and not node.cross_sectional:
+            for finer in self.rows.arrangement.cuts:
+                if (parts := self._known.get((node, finer))) and not finer.groups.singletons:
+                    return tuple(np.add.reduce(part, keepdims=True) for part in parts)
+        return reducers.start(node, self.rows.within(cut.groups), self._sample(node, key))
 
     def bundle(self, nodes: list[Reduction], key: RowKey, cut: Cut) -> None:
         """Work out these sums together, where that is faster."""

@@ -84,16 +84,16 @@ def _reduce(job: Job, evaluator: Evaluator, keys: list[RowKey], changing: set[st
     for node, key in product(plan.forced, keys):
         evaluator.value(node, key)
     for state, spent in plan.spent_after.items():
-        for key in keys:
+        for key in reversed(keys):  # the finest parts first, since they add up to the whole
             own = job.plans[key]
-            if key and state in own.bundles:
-                evaluator.bundle(own.bundles[state], key, rows.cut(key, each_date=False))
-            if state in own.group_states:
-                evaluator.state(state, key, rows.cut(key, each_date=False))
             if state in own.daily_states and (
                 own.daily_states[state] or evaluator.peers(key).any()
             ):
                 evaluator.state(state, key, rows.cut(key, each_date=True))
+            if key and state in own.bundles:
+                evaluator.bundle(own.bundles[state], key, rows.cut(key, each_date=False))
+            if state in own.group_states:
+                evaluator.state(state, key, rows.cut(key, each_date=False))
         done = [
             n
             for n in spent

@@ -1,6 +1,7 @@
 """The one pass over the rows: blocks of whole dates, spread over threads."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -36,9 +37,7 @@ def scan(
     _check_tallies(data)
     history.lead_with(panel.symbols.names if panel.symbols else [""])
     relay = Relay(history)
-    edges = _block_edges(
-        panel, min(job.block_rows, BLOCK_VALUES // job.columns_at_once), job.threads
-    )
+    edges = _block_edges(data)
 
     def work(number: int) -> BlockResult:
         try:
@@ -83,10 +82,25 @@ def _check_tallies(data: Prepared) -> None:
             )
 
 
-def _block_edges(panel: Panel, block_rows: int, threads: int) -> list[int]:
-    """Equally many blocks for each thread, unless that would make them very small."""
-    blocks = panel.size / block_rows
-    count = max(1, min(threads * max(1, round(blocks / threads)), int(4 * blocks)))
+def _block_edges(data: Prepared) -> list[int]:
+    """Equally many blocks for each thread, unless that would make them very small.
+
+    Long periods are cut one by one, since a block within a single period is reduced fastest.
+    """
+    job, panel, periods = data.job, data.panel, data.periods[()].bounds
+    rows = min(job.block_rows, BLOCK_VALUES // job.columns_at_once)
+    blocks = panel.size / rows
+    count = max(1, min(job.threads * max(1, round(blocks / job.threads)), int(4 * blocks)))
+    if len(periods) == 2 or count < max(0.8 * len(periods), 3 * job.threads):
+        return _even_edges(panel, count)
+    edges = [0]
+    for first, stop in pairwise(periods.tolist()):
+        own = panel.between(first, stop)
+        edges += [first + edge for edge in _even_edges(own, max(1, round(own.size / rows)))[1:]]
+    return edges
+
+
+def _even_edges(panel: Panel, count: int) -> list[int]:
     edges: list[int] = panel.dates_from(np.arange(count + 1) * panel.size // count).tolist()
     return list(dict.fromkeys(edges))
 

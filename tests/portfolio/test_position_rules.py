@@ -15,6 +15,8 @@ from book_loop import (
 )
 from samples import assert_same
 
+import metricforge as mf
+
 COST = 0.0005
 BOOKS = [
     {"position": "quantile"},
@@ -153,3 +155,11 @@ def test_a_missing_outcome_does_not_move_the_other_weights():
     known = evaluate(every_outcome(), position="rank", hold=2)
     missing = evaluate(market(), position="rank", hold=2)
     close(missing.daily()["daily_result"], known.daily()["daily_result"])
+
+
+def test_held_positions_that_cancel_are_no_bet():
+    """In floats, 0.1 + 0.2 - 0.3 is not 0."""
+    dates = pd.bdate_range("2024-01-01", periods=3)
+    frame = pd.DataFrame({"date": dates, "symbol": "A", "y_pred": [0.1, 0.2, -0.3], "y_true": 0.01})
+    result = mf.evaluate(frame, ["coverage"], position="weights", hold=3, horizon=1)
+    assert result["coverage"] == pytest.approx(100 * 2 / 3)

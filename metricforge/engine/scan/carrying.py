@@ -10,6 +10,9 @@ from metricforge.engine.scan.history import Snapshot
 from metricforge.engine.scan.rows import Rows
 from metricforge.errors import MetricForgeError
 
+# Positions that cancel leave this much of the largest behind as rounding, which is no bet.
+CANCELLED = 1e-13
+
 
 def trailing_sum(rows: Rows, values: Array, dates: Array, count: int, key: Hashable) -> Array:
     """For each row, the sum of its symbol's values on the last `count` dates.
@@ -39,6 +42,7 @@ def trailing_sum(rows: Rows, values: Array, dates: Array, count: int, key: Hasha
     near = lags <= steps
     lanes[(firsts - lags * stride)[near].astype(np.intp)] = old_values[near]
     sums = _window_sums(lanes, count, stride)
+    sums *= np.abs(sums) > CANCELLED * max(np.fmax.reduce(lanes), -np.fmin.reduce(lanes))
     if rows.width:
         return sums
     totals = np.empty(rows.size)

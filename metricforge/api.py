@@ -23,7 +23,7 @@ from metricforge.study.opening import Given
 from metricforge.study.running import outline, score
 from metricforge.study.setup import open_study, resolve_card, settings_of, take_options
 from metricforge.study.study import Machine
-from metricforge.threads import all_threads
+from metricforge.threads import all_threads, at_most
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -150,7 +150,12 @@ def evaluate(
     registry, loaded = resolve_card(card, plugins)
     registry = registry.with_plugins([position] if rule else [])
     loaded, arguments = take_options(loaded, registry, arguments | card_options)
-    table, named = gather(data, arguments, classes if classes is not None else loaded.card.classes)
+    chosen = {"threads": all_threads() if threads is None else threads, "block_rows": block_rows}
+    tuning = _Tuning.checked(chosen, "An argument")
+    with at_most(tuning.threads):
+        table, named = gather(
+            data, arguments, classes if classes is not None else loaded.card.classes
+        )
     settings = settings_of(loaded, named)
     if prices is not None and (
         outcomes is not None or y_true is not None or settings.outcome not in (None, "return")
@@ -158,12 +163,10 @@ def evaluate(
         raise MetricForgeError(
             "The outcomes come from prices, so leave out outcomes, outcome and y_true."
         )
-    chosen = {"threads": all_threads() if threads is None else threads, "block_rows": block_rows}
-    tuning = _Tuning.checked(chosen, "An argument")
     options = ReadOptions(date_format, decimal, sheet, settings.separator)
     machine = Machine(tuning.threads, tuning.block_rows, client)
     given = Given(table, options, machine, outcomes, prices, price)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), at_most(tuning.threads):
         study = open_study(given, registry, loaded, settings, is_named=card is not None)
         scans = None
         findings = is_dear_to_read_again(study) if findings is None else findings

@@ -1,7 +1,7 @@
 """A card's gates over all its models. An interval's end must hold for all of them at once."""
 
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -81,6 +81,10 @@ def _gated(study: Study) -> list[Model]:
     return [model for model in study.models if model.name != study.settings.baseline]
 
 
+def _saved(gate: Gate) -> Record | None:
+    return storage.load(str(gate.saved)) if gate.saved else None
+
+
 def _narrowed(study: Study, given: Given, gate: Gate) -> Study:
     """A study of the gate's metric, on the gate's rows."""
     settings, conditions = study.settings, [*filter(None, [study.settings.where, gate.where])]
@@ -102,7 +106,7 @@ def _narrowed(study: Study, given: Given, gate: Gate) -> Study:
 
 
 def _test(whole: Scored, study: Study, gate: Gate) -> Records:
-    models, scored, load = _gated(study), whole, cache(storage.load)
+    models, scored, saved = _gated(study), whole, _saved(gate)
     if gate.narrows:
         every = scan_outcomes(study, study.plan(resampled=True))
         scans = {model: own for model, own in every.items() if own[0].scored.any()}
@@ -117,8 +121,7 @@ def _test(whole: Scored, study: Study, gate: Gate) -> Records:
         if model not in scored.scans or (gate.against == BASELINE and not scored.comparison):
             return gates.verdict(gate, model.name, np.nan, 0, NO_ROWS)
         values = scored.values(gate, model)
-        if gate.saved:
-            values = less_saved(whole.study, gate, model, values, load(str(gate.saved)))
+        values = less_saved(whole.study, gate, model, values, saved) if saved else values
         return gates.judge(gate, model.name, values)
 
     return [*map(verdict, models)]
@@ -128,7 +131,7 @@ def _watch(study: Study, gate: Gate, metric: MetricInfo) -> Records:
     models, rival = _gated(study), study.settings.baseline if gate.against == BASELINE else None
     level = 1 - (1 - (study.settings.ci or USUAL_LEVEL)) / len(models)  # Bonferroni
     found = watched(study, level, None if rival is None else study.model(rival))
-    saved = storage.load(str(gate.saved)) if gate.saved else None
+    saved = _saved(gate)
     return [_verdict_so_far(study, gate, model, found[model], metric, saved) for model in models]
 
 

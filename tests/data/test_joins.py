@@ -9,6 +9,7 @@ import pytest
 from samples import assert_same, panel
 
 import metricforge as mf
+from metricforge import threads
 from metricforge.io import grid
 
 KEYS = ["date", "symbol"]
@@ -198,3 +199,12 @@ def test_stints_are_the_runs_of_dates_with_a_price(shape, cells_a_row, monkeypat
     runs = priced.groupby((priced.groupby("code")["day"].diff() != 1).cumsum())
     expected = runs["code"].first(), runs["day"].first(), runs["day"].last() + 1
     np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize(("count", "is_pooled"), [(1, False), (2, True)])
+def test_joins_keep_to_the_threads_allowed(count, is_pooled, monkeypatch):
+    pools, pool = [], threads.ThreadPoolExecutor
+    monkeypatch.setattr(threads, "ThreadPoolExecutor", lambda n: pools.append(n) or pool(n))
+    signal, prices = sides("ragged", "shuffled", "close")
+    mf.evaluate(signal, CARD, prices=prices, threads=count)
+    assert set(pools) == ({count} if is_pooled else set())

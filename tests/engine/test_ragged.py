@@ -6,7 +6,7 @@ import pytest
 
 import metricforge as mf
 
-CONDITIONS = ["y_pred > 0", "y_pred < 0", "y_true > 0", "y_pred > 1", "y_true < -1"]
+CONDITIONS = ["y_pred > 0", "y_pred < 0", "y_true > 0", "y_pred > 1", "y_true < -0.5"]
 
 
 def ragged(share, dates=400, symbols=12):

@@ -6,7 +6,7 @@ position share one number, and the few rows that those bits cannot tell apart ar
 
 import numpy as np
 
-from metricforge.arrays import Array, Index, counting, ranges
+from metricforge.arrays import Array, Index, counting, ranges, run_bounds
 from metricforge.engine.groups import Groups, Segments
 
 SORTED_AT_ONCE = 16_384
@@ -135,8 +135,9 @@ def _mend(values: Array, order: Array, alike: Array) -> Array | None:
 
 def _joined_runs(joined: Array) -> tuple[Array, Array]:
     """Where each run of two or more rows starts and stops, given which are joined to the next."""
-    edges = np.flatnonzero(np.diff(joined, prepend=False))
-    return edges[::2], edges[1::2] + 1
+    rows = np.flatnonzero(joined)
+    bounds = run_bounds(rows - counting(len(rows)))
+    return rows[bounds[:-1]], rows[bounds[1:] - 1] + 2
 
 
 def _ordered_bits(values: Array, spare: int) -> Array:

@@ -181,14 +181,14 @@ class _Loader:
         path = self._registry.card(str(name)) if shipped else folder / os.path.expanduser(name)
         source = f"The card {name}" if shipped else str(path)
         text = self._read(path, str(name))
-        if path.resolve() in chain:
+        if (resolved := path.resolve()) in chain:
             loop = " -> ".join(link.name for link in (*chain, path))
             raise MetricForgeError(f"the cards extend each other in a cycle: {loop}.")
         self._loaded += 1
         if self._loaded > MAX_CARDS_EXTENDED:
             raise MetricForgeError(f"a card may extend at most {MAX_CARDS_EXTENDED} cards in all.")
         card, faults = _parsed(text, source, path.stem)
-        return self.merged(card, faults, source, path.parent, (*chain, path.resolve()))
+        return self.merged(card, faults, source, path.parent, (*chain, resolved))
 
     def _read(self, path: Path, name: str) -> str:
         try:

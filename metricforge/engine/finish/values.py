@@ -111,8 +111,8 @@ def running_values(scanned: TrackSummary) -> Array:
 
 def _batches(layout: Layout, merged: dict[Node, State], rolling: Rolling | None) -> list[slice]:
     """Runs of groups that gather about as many parts as fit in cache."""
-    if not layout.size:
-        return []
+    if layout.size <= 1:
+        return [slice(0, 1)] * layout.size
     costs, breaks = _costs(layout, rolling.of_rows if rolling else merged), np.arange(0)
     if rolling:
         shared = _costs(layout, {*rolling.of_all, *of_kind(RunsOf, layout.job.plan.nodes)})

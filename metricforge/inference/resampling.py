@@ -71,7 +71,7 @@ def resample(
         stretches, pulled = (np.full((len(values), n, len(groups)), np.nan) for n in (STRETCHES, 2))
         factor, freedom = (np.tile(a, (len(values), 1)) for a in scheme.correction(dates, scored))
         valid = [i for i, node in enumerate(plan.outputs) if not node.no_interval]
-        valid = [i for i in valid if not layout.track.why_undefined(plan.outputs[i])]
+        valid = [i for i in valid if not np.isnan(values[i]).all()]
         if valid and (scored >= fewest).any():
             folds = Folds.of(dates, scheme)
             if folded := _folded(batch, valid, values, folds, threads):

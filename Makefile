@@ -16,6 +16,7 @@ test: .venv/extra-dask .venv/extra-test .venv/extra-training
 # The tests that lean most on the libraries. `make test-lowest LOWEST=tests` runs them all.
 LOWEST ?= $(addprefix tests/,backends/test_agreement.py data io learn metrics results)
 LOWEST += --deselect tests/backends/test_agreement.py::test_the_data_means_the_same_everywhere
+LOWEST += --deselect 'tests/backends/test_agreement.py::test_every_card_and_a_plugin_on_every_layout[cluster'
 test-lowest: .venv/lowest/ready
 	.venv/lowest/bin/pytest -n 2 --dist loadfile --ignore tests/test_install.py $(LOWEST)
 

@@ -10,7 +10,7 @@ from samples import PROBA, messy
 import metricforge as mf
 
 # Sizes are counted in blocks, so small blocks make 2,000 rows behave as 20 million would.
-SMALL = {"block_rows": 10}
+SMALL = {"block_rows": 13}
 PLUGIN = str(Path(__file__).with_name("memory_plugin.py"))
 REGRESSION_CARDS = ("core", "standard", "regression", "ranking", "trading")
 

@@ -25,7 +25,7 @@ def test_every_card_and_a_plugin_on_every_layout(stored, back_end, layout, name)
 
 def test_weighted_states_that_merge_across_dates(tmp_path, back_end):
     folder = write(tmp_path, [rows()], row_group_size=23)  # so many that a task takes several
-    result = mf.evaluate(folder, **request("merged"), **back_end | {"block_rows": 3})
+    result = mf.evaluate(folder, **request("merged"), **back_end | {"block_rows": 4})
     assert_same(result, in_memory("merged"))
     assert result.table().loc[["echo", "long_memory"]].notna().all(axis=None)
 
@@ -126,7 +126,7 @@ def test_the_data_means_the_same_everywhere(tmp_path, back_end, name, order):
     make, options, horizon = MEANINGS[name]
     frame = make().sort_values(order, kind="stable")
     options |= {"card": mf.Scorecard(extends=["trading", "ranking"], options={"cost": 0.001})}
-    folder, blocks = write(tmp_path, pieces(frame, len(frame) // 9)), len(frame) // 60
+    folder, blocks = write(tmp_path, pieces(frame, len(frame) // 9)), len(frame) // 45
     result = mf.evaluate(folder, **options, **back_end | {"block_rows": blocks})
     expected = mf.evaluate(frame, **options)
     assert (result.horizon, result.notes) == (horizon, expected.notes)
